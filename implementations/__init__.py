@@ -1,0 +1,1 @@
+"""The built-in kernels. They enter by the same door as users' kernels."""

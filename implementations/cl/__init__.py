@@ -1,0 +1,1 @@
+"""The OpenCL backend: devices, kernel library, scheduler, memory pool and tuner."""

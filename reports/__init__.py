@@ -1,0 +1,1 @@
+"""Result records as DataFrames, HTML, CSV and JUnit XML."""

@@ -1,0 +1,1 @@
+"""Operators, their references and cases, and the rules by which results are judged."""

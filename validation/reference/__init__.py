@@ -1,0 +1,1 @@
+"""Ground truth: plain NumPy/SciPy functions, one operator or close family a file."""
