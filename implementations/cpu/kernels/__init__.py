@@ -1,0 +1,1 @@
+"""One module for each operator or close family. Importing one compiles nothing."""
