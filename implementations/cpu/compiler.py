@@ -128,4 +128,4 @@ def load_or_compile(factory: Callable[..., Any], constants: tuple[Any, ...], nam
             result = _compile(factory(*constants, **named), name)
             _save(file, result)
         _LOADED[name] = result
-    return _LOADED[name].entry_point
+    return _LOADED[name]

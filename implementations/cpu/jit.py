@@ -5,7 +5,10 @@ import uuid
 from collections.abc import Callable
 from typing import Any
 
+from llvmlite import ir
+
 from implementations.cpu.threads import Launch, launcher
+from implementations.cpu.trace import S32, S64, Value, as_value, builder, ir_type, stack_slot
 
 Function = Callable[..., Any]
 
@@ -17,11 +20,20 @@ class Kernel:
         self.factory, self.constants, self.named = factory, constants, named
 
     @functools.cached_property
-    def entry(self) -> Function:
-        """The machine code, which takes positional arguments and releases the GIL."""
+    def compiled(self) -> Any:
         from implementations.cpu.compiler import load_or_compile
 
         return load_or_compile(self.factory, self.constants, self.named)
+
+    @functools.cached_property
+    def entry(self) -> Function:
+        """The machine code, which takes positional arguments and releases the GIL."""
+        return self.compiled.entry_point
+
+    @functools.cached_property
+    def address(self) -> int:
+        """For `call_kernel`."""
+        return self.compiled.library.get_pointer_to_function(self.compiled.fndesc.llvm_func_name)
 
     def __call__(self, *args: Any) -> Any:
         return self.entry(*args)
@@ -41,6 +53,14 @@ def kernel(factory: Callable[..., Function]) -> Callable[..., Kernel]:
     `float` (float32), a NumPy scalar type, or a tuple or NamedTuple of those.
     """
     return functools.lru_cache(maxsize=None, typed=True)(functools.partial(Kernel, factory))
+
+
+def call_kernel(address: Value, *args: Any) -> None:
+    """Call a kernel that returns nothing and cannot fail, from a traced function. Tuples go unpacked."""
+    result, exception = (stack_slot(ir_type(S64)) for _ in range(2))
+    operands = [result, exception, *(as_value(each).ir for each in args)]
+    signature = ir.FunctionType(ir_type(S32), [each.type for each in operands])
+    builder().call(builder().inttoptr(address.ir, signature.as_pointer()), operands)
 
 
 def subroutine(function: Function) -> Function:

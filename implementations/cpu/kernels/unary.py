@@ -1,0 +1,73 @@
+"""activation and elementwise_unary."""
+
+import operator
+from collections.abc import Callable
+
+import numpy as np
+
+from implementations.cpu.activations import activation_kernel
+from implementations.cpu.declare import cpu_kernel
+from implementations.cpu.elementary import exp, log, rsqrt, sin
+from implementations.cpu.elementwise import elementwise, plan_elementwise
+from implementations.cpu.jit import Function, Kernel, kernel
+from implementations.cpu.quantization import Quant, dequantize, quantize
+from implementations.cpu.simd import F32, LANES, U8, Rows, Value, lanes_of, pointer, round_even
+from implementations.cpu.tables import look_up_bytes, look_up_words
+from validation.call import Call
+from validation.implementation import Run
+
+_FUNCTIONS: dict[str, Callable[[Value], Value]] = {
+    "rsqrt": rsqrt,
+    "exp": exp,
+    "neg": operator.neg,
+    "sin": sin,
+    "abs": abs,
+    "log": log,
+    "round": round_even,
+}
+
+
+@kernel
+def _unary(function: str, dtype: str) -> Function:
+    return elementwise(_FUNCTIONS[function], [dtype], [dtype], lanes=2 * LANES)
+
+
+@kernel
+def _dequantize(dtype: str) -> Function:
+    return elementwise(dequantize, [dtype], [F32], [Quant])
+
+
+@kernel
+def _quantize(dtype: str) -> Function:
+    return elementwise(lambda real, quant: quantize(real, quant, dtype), [F32], [dtype], [Quant])
+
+
+@kernel
+def _look_up(dtype: str) -> Function:
+    def body(indices: Value, table: Rows) -> Value:
+        return (look_up_bytes if dtype == U8 else look_up_words)(pointer(table, dtype), indices)
+
+    return elementwise(body, [dtype], [dtype], [Rows], lanes=lanes_of(dtype))
+
+
+def _plan(specialize: Callable[[str, str], Kernel], call: Call, threads: int | None, *params: float) -> Run:
+    dtype = call.src.dtype
+    if call.src.quantization is None:
+        return plan_elementwise(specialize(call.function, dtype.name), call, threads, *params)
+    # The float32 kernel works out the answer to every bit pattern.
+    count, bits = 256**dtype.itemsize, f"uint{8 * dtype.itemsize}"
+    table, reals = np.arange(count, dtype=bits), np.empty(count, F32)
+    _dequantize(dtype.name)(0, count, (Quant(**call.src_quant),), (table, reals))
+    specialize(call.function, F32)(0, count, params, (reals, reals))
+    _quantize(dtype.name)(0, count, (Quant(**call.dst_quant),), (reals, table))
+    return plan_elementwise(_look_up(bits), call, threads, table, cost=0.06 if bits == U8 else 0.5)
+
+
+@cpu_kernel("activation", in_place=True)
+def activation(call: Call, *, threads: int | None) -> Run:
+    return _plan(activation_kernel, call, threads, call.a, call.b)
+
+
+@cpu_kernel("elementwise_unary", in_place=True)
+def elementwise_unary(call: Call, *, threads: int | None) -> Run:
+    return _plan(_unary, call, threads)
