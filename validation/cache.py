@@ -9,7 +9,7 @@ import platformdirs
 
 
 def cache_folder(purpose: str) -> Path:
-    """A writable folder under `KERNELVET_CACHE` or the user's cache; a fresh one if neither can be written."""
+    """A folder under `KERNELVET_CACHE` or the user's cache; a fresh one if that cannot be written."""
     folder = Path(os.environ.get("KERNELVET_CACHE") or platformdirs.user_cache_dir("kernelvet"), purpose)
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from validation.call import Call
 from validation.errors import UsageError, unknown
 from validation.origin import Origin, declare
-from validation.signature import keywords_for
+from validation.signature import names
 
 Run = Callable[..., Any]
 """A prepared kernel: `run(*inputs, *fixed_outputs)`. It returns the data-dependent outputs, if any."""
@@ -56,6 +56,12 @@ class Implementation:
     def writes_out(self) -> bool:
         return self.plan or "out" in self.parameters
 
+    def takes(self, parameter: str, input_count: int) -> bool:
+        """Whether the function receives this parameter. An input that shares its name does not count."""
+        positional = input_count + (2 if self.arrays == "opencl" else 0)
+        leading = [name for name, each in self.parameters.items() if each.kind <= each.POSITIONAL_OR_KEYWORD]
+        return self.plan or (names(self.function, parameter) and parameter not in leading[:positional])
+
     def build_options(self, call: Call) -> list[str]:
         options = self.options(call) if callable(self.options) else self.options
         return options.split() if isinstance(options, str) else list(options)
@@ -72,8 +78,9 @@ class Implementation:
         """
         if self.plan:
             return self.function(*leading, call, **settings)
-        keywords = keywords_for(self.function, call.params) | dict(settings)
         count = len(call.inputs)
+        keywords = {name: value for name, value in call.params.items() if self.takes(name, count)}
+        keywords |= settings
 
         def run(*tensors: Any) -> Any:
             outputs = tensors[count:]

@@ -1,0 +1,32 @@
+"""The `kernelvet` command."""
+
+import sys
+
+import typer
+
+from kernelvet.commands import checking, vectors
+from validation.errors import BuildError, DeviceError, UsageError
+
+_PLAIN = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
+
+app = typer.Typer(
+    help="Tells you whether a compute kernel is right, where it is wrong, how accurate it is and how fast.",
+    epilog="Exit status: 0 all passed, 1 a kernel failed, 2 wrong usage or nothing could be checked.",
+    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    **_PLAIN,  # type: ignore[arg-type]
+)
+app.command()(checking.run)
+app.command()(checking.check)
+
+vectors_app = typer.Typer(help="Check or export test vectors.", **_PLAIN)  # type: ignore[arg-type]
+vectors_app.command()(vectors.check)
+app.add_typer(vectors_app, name="vectors")
+
+
+def main() -> None:
+    try:
+        app(prog_name="kernelvet")
+    except (UsageError, DeviceError, BuildError, OSError) as error:
+        print(f"kernelvet: {error}", file=sys.stderr)
+        sys.exit(2)

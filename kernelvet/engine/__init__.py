@@ -1,0 +1,1 @@
+"""Checks kernels: cases, guarded memory, the child process, diagnosis and result records."""

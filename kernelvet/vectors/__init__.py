@@ -1,0 +1,1 @@
+"""Test vectors: checking them, and writing them for targets that run no Python."""
