@@ -1,5 +1,6 @@
 """Teaches Numba the vectors, pointers and rows of traced functions, and how to call such a function."""
 
+import contextlib
 import inspect
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -53,14 +54,17 @@ class PointerModel(models.PrimitiveModel):
         super().__init__(manager, of, ir_type(of.element).as_pointer())
 
 
-def _tracing(context: Any, builder: ir.IRBuilder, function: Callable[[], Any]) -> Any:
+@contextlib.contextmanager
+def tracing(builder: ir.IRBuilder, context: Any = None) -> Iterator[None]:
+    """Traced functions write through `builder` meanwhile. Their errors need Numba's `context`."""
+
     def raise_error(error: type[Exception], message: str) -> None:
         if context:
             context.call_conv.return_user_exc(builder, error, (message,))
 
     token = TARGET.set(Target(builder, raise_error))
     try:
-        return function()
+        yield
     finally:
         TARGET.reset(token)
 
@@ -85,7 +89,7 @@ def _rows_of(array: Pointer) -> Rows:
 def _unbox_rows(of: RowsType, argument: ir.Value, unboxer: Any) -> NativeValue:
     builder, python = unboxer.builder, unboxer.pyapi
 
-    def read() -> NativeValue:
+    with tracing(builder):
         fields, wrong = [Variable(0) for _ in Rows._fields], Variable(False)
         with builder.if_then(builder.icmp_unsigned("!=", argument, python.borrow_none())):
             kinds = python.get_type(argument), python.get_c_object("kernelvet_ndarray")
@@ -99,8 +103,6 @@ def _unbox_rows(of: RowsType, argument: ir.Value, unboxer: Any) -> NativeValue:
                     wrong.value = True
         rows = unboxer.context.make_tuple(builder, of, [field.value.ir for field in fields])
         return NativeValue(rows, is_error=wrong.value.ir)
-
-    return _tracing(unboxer.context, builder, read)
 
 
 binding.add_symbol("kernelvet_ndarray", id(np.ndarray))
@@ -154,15 +156,16 @@ def _signature(function: Callable[..., Any], names: Sequence[str], of: Sequence[
     """Learn the type of the result by tracing into a function that is thrown away."""
     arguments = [cpu_target.target_context.get_value_type(each) for each in of]
     scratch = ir.Function(ir.Module(), ir.FunctionType(ir.VoidType(), arguments), "scratch")
-    builder = ir.IRBuilder(scratch.append_basic_block())
-    return signature(_tracing(None, builder, lambda: _apply(function, names, of, scratch.args))[0], *of)
+    with tracing(ir.IRBuilder(scratch.append_basic_block())):
+        return signature(_apply(function, names, of, scratch.args)[0], *of)
 
 
 def _lowering(function: Callable[..., Any]) -> Callable[..., ir.Value]:
     def lower(context: Any, builder: ir.IRBuilder, called: Any, values: Any) -> ir.Value:
         labels = called.pysig.parameters if called.pysig else ()
         names = [label for label in labels if not label.startswith("_")]
-        return _tracing(context, builder, lambda: _apply(function, names, called.args, values))[1]
+        with tracing(builder, context):
+            return _apply(function, names, called.args, values)[1]
 
     return lower
 

@@ -27,6 +27,7 @@ from numba.core.runtime import rtsys
 
 from implementations.cpu.bridge import RowsType
 from implementations.cpu.memory import Rows
+from implementations.cpu.wrapper import KernelCompiler
 from validation.cache import cache_folder
 
 PACKAGE = Path(__file__).parent
@@ -92,7 +93,9 @@ def _compile(function: Any, name: str) -> Any:
     parameters = inspect.signature(function, eval_str=True).parameters.values()
     signature = tuple(_numba_type(parameter.annotation) for parameter in parameters)
     function.__qualname__ = name  # The symbol must differ from that of every other cached kernel.
-    dispatcher = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    dispatcher = numba.njit(
+        function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, pipeline_class=KernelCompiler
+    )
     dispatcher.compile(signature)
     COMPILED.append(name)
     return dispatcher.overloads[signature]

@@ -3,7 +3,6 @@
 import functools
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from validation.errors import UsageError
@@ -11,7 +10,10 @@ from validation.window import calculate_max_window, split_window
 
 Launch = Callable[..., Any]
 
-WORK_PER_THREAD = 100_000
+SHARED = -(2**63)
+"""In place of a kernel's `first`, says that `last` is the address of a schedule for the pool."""
+
+WORK_PER_THREAD = 10_000
 """The nanoseconds of work below which another thread costs more than it saves."""
 
 _configured: int | None = None
@@ -52,22 +54,17 @@ def parts_of(count: int, total: int, step: int = 1) -> tuple[tuple[int, int], ..
     return tuple((part.start, min(part.end, count)) for part in parts if part.iterations)
 
 
-@functools.cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(256)
-
-
 def launcher(function: Launch, count: int, threads: int | None, work: float, step: int = 1) -> Launch:
-    if threads is None and work < 2 * WORK_PER_THREAD:
+    if threads == 1 or count <= step or (threads is None and work < 2 * WORK_PER_THREAD):
         return functools.partial(function, 0, count)
+    from implementations.cpu.pool import schedule_of
 
     def launch(*args: Any) -> None:
-        own, *others = parts_of(count, part_count(threads, work), step) or [(0, 0)]
-        pending = [_pool(os.getpid()).submit(function, *part, *args) for part in others]
-        try:
-            function(*own, *args)
-        finally:
-            for each in pending:
-                each.result()
+        parts = parts_of(count, part_count(threads, work), step)
+        if len(parts) == 1:
+            function(0, count, *args)
+        else:
+            _held, address = schedule_of(parts, os.getpid())
+            function(SHARED, address, *args)
 
     return launch
