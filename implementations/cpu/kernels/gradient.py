@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from implementations.cpu.angles import phase_of, rounded_root
 from implementations.cpu.declare import cpu_kernel
 from implementations.cpu.elementwise import elementwise, plan_elementwise
 from implementations.cpu.jit import Function, kernel
 from implementations.cpu.neighbourhood import neighbourhood, plan_neighbourhood
 from implementations.cpu.simd import (
-    F32,
-    F64,
+    LANES,
     S16,
     S32,
     S64,
@@ -18,12 +18,9 @@ from implementations.cpu.simd import (
     Value,
     add_saturated,
     convert,
-    inline,
     lanes_of,
     minimum,
     saturate,
-    select,
-    sqrt,
 )
 from validation.call import Call
 from validation.implementation import Run
@@ -44,14 +41,6 @@ def derivative(call: Call, *, threads: int | None) -> Run:
     return plan_neighbourhood(_derivative(), call, threads)
 
 
-@inline
-def rounded_root(square: Value) -> Value:
-    """The integer nearest to the root of an int32 up to 2^30, or of an int64 up to 2^62."""
-    root = convert(sqrt(convert(square, F32 if square.dtype == S32 else F64)), square.dtype)
-    # The float root is one off only next to a perfect square, where this still gives the nearest.
-    return select(square > root * root + root, root + 1, root)
-
-
 @kernel
 def _magnitude(dtype: str, norm: str) -> Function:
     unsigned, wide = (U16, S32) if dtype == S16 else (U32, S64)
@@ -70,3 +59,16 @@ def _magnitude(dtype: str, norm: str) -> Function:
 @cpu_kernel("magnitude", in_place=True)
 def magnitude(call: Call, *, threads: int | None) -> Run:
     return plan_elementwise(_magnitude(call.data_type, call.norm), call, threads)
+
+
+@kernel
+def _phase(dtype: str, phase_type: str) -> Function:
+    def body(gx: Value, gy: Value) -> Value:
+        return convert(phase_of(convert(gx, S32), convert(gy, S32), phase_type, small=dtype == S16), U8)
+
+    return elementwise(body, [dtype, dtype], [U8], lanes=2 * LANES)
+
+
+@cpu_kernel("phase")
+def phase(call: Call, *, threads: int | None) -> Run:
+    return plan_elementwise(_phase(call.data_type, call.phase_type), call, threads, cost=0.6)
