@@ -82,6 +82,10 @@ class _Values:
     def __init__(self, call: Call, inputs: Sequence[Any]) -> None:
         self._inputs = dict(zip(call.inputs, inputs, strict=False))
 
+    @property
+    def on_device(self) -> list[str]:
+        return [name for name, array in self._inputs.items() if is_device_array(array)]
+
     def __call__(self, name: str) -> Array:
         array = self._inputs[name]
         if is_device_array(array):
