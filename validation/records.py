@@ -96,6 +96,80 @@ class CaseRecord(TypedDict):
     failure: NotRequired[Failure]
 
 
+class Timing(TypedDict):
+    seconds: float
+    """The median of the samples."""
+    least: float
+    spread: float | None
+    """The interquartile range as a share of the median; None with fewer than three samples."""
+    samples: int
+
+
+class PeerResult(TypedDict, total=False):
+    """Another library on the same workload and hardware: a `Timing`, or why it was `skipped`."""
+
+    name: str
+    skipped: str
+    seconds: float
+    least: float
+    spread: float | None
+    samples: int
+    within: bool
+    """Whether its result meets the tolerance in force."""
+    error: float | None
+    limit: float
+    unit: str
+    differs: str
+    """How its definition differs from the operator's."""
+
+
+class BenchRecord(Timing):
+    """The speed of a kernel on one workload. It follows the record of the case that it passed."""
+
+    kind: Literal["bench"]
+    operator: str
+    implementation: str
+    case: str
+    data_type: str
+    device: str
+    hardware: str
+    """The processor or GPU, as its `MachineRecord` names it."""
+    clock: str
+    """"wall" or "device events"."""
+    settings: dict[str, str]
+    bytes: int
+    """Read and written, counting each tensor once."""
+    operations: NotRequired[float]
+    copy_seconds: float
+    """For a copy that moves as many bytes."""
+    limit_seconds: float
+    """The longer of that copy and of the operations at the arithmetic peak."""
+    build_seconds: float
+    """Planning, and what the first call took beyond a usual one. Caches shorten it."""
+    transfer_seconds: NotRequired[float]
+    """The inputs to the device and the outputs back."""
+    run_seconds: NotRequired[float]
+    """`op.run` on NumPy arrays."""
+    compute_seconds: NotRequired[float]
+    peers: list[PeerResult]
+
+
+class MachineRecord(TypedDict):
+    """The measured limits of a processor or a GPU, and the libraries that were sought for it."""
+
+    kind: Literal["machine"]
+    hardware: str
+    threads: NotRequired[int]
+    bandwidth: float
+    """Bytes read and written a second, by a copy far larger than the caches."""
+    peak: float
+    """float32 operations a second, a fused multiply-add counting as two."""
+    peers: dict[str, str]
+    """Each library's version."""
+    missing: dict[str, str]
+    """Why each of the others cannot be used."""
+
+
 class EndRecord(TypedDict):
     """The last line. Without it, or with fewer cases than were planned, a run is incomplete."""
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from kernelvet.contract import Contract
@@ -52,6 +53,32 @@ def dataset_rows(operator: Operator, options: Options, scope: Scope) -> list[Cho
     return rows
 
 
+def _fits(contract: Contract, seed: int, choices: Choices) -> bool:
+    try:
+        return contract.admits(Case(contract.operator, choices, seed, contract.pins).call)
+    except InvalidArgument:
+        return False
+
+
+def _fitted(contract: Contract, seed: int, rows: list[Choices]) -> list[Choices]:
+    if shapes := contract.kernel.shapes:
+        rows = [row | {"shape": tuple(shapes[index % len(shapes)])} for index, row in enumerate(rows)]
+    return _Fitter(partial(_fits, contract, seed)).fit(rows)
+
+
+def select_workloads(contract: Contract, options: Options) -> list[Case]:
+    """The benchmark's cases. A kernel that fits none of them is timed on its largest test cases."""
+    workloads, scope = contract.operator.benchmark_cases, contract.scope()
+    rows = workloads.rows(scope) or workloads.rows(Scope(pins={**scope.keep, **scope.pins}))
+    if contract.narrows:
+        rows = _fitted(contract, options.seed, rows)
+    distinct = {case_id(row): row for row in rows}.values()
+    cases = [Case(contract.operator, row, options.seed, contract.pins) for row in distinct]
+    return (
+        cases or sorted(select_cases(contract, options)[0], key=lambda case: case.call.first_input.size)[-3:]
+    )
+
+
 def select_cases(contract: Contract, options: Options) -> tuple[list[Case], int]:
     """The kernel's cases, and how many of the operator's lie outside its contract."""
     operator = contract.operator
@@ -59,22 +86,14 @@ def select_cases(contract: Contract, options: Options) -> tuple[list[Case], int]
     def case(choices: Choices) -> Case:
         return Case(operator, choices, options.seed, contract.pins)
 
-    def fits(choices: Choices) -> bool:
-        try:
-            return contract.admits(case(choices).call)
-        except InvalidArgument:
-            return False
-
     if options.case:
         known = dataset_rows(operator, replace(options, mode="nightly"), contract.scope())
         chosen = parse_case_id(options.case, known + operator.benchmark_cases.rows(contract.scope()))
-        return [case(chosen)] if fits(chosen) else [], 0
+        return [case(chosen)] if _fits(contract, options.seed, chosen) else [], 0
 
     rows, left_out = dataset_rows(operator, options, contract.scope()), 0
     if contract.narrows:
-        if shapes := contract.kernel.shapes:
-            rows = [row | {"shape": tuple(shapes[index % len(shapes)])} for index, row in enumerate(rows)]
-        rows = _Fitter(fits).fit(rows)
+        rows = _fitted(contract, options.seed, rows)
         left_out = sum(not _admitted(contract, row) for row in dataset_rows(operator, options, Scope()))
     distinct = {case_id(row): row for row in rows}.values()
     return [case(row) for row in sorted(distinct, key=_obscurity)], left_out

@@ -1,0 +1,1 @@
+"""`kernelvet bench`: checks kernels on their workloads, then times them beside other libraries."""

@@ -1,0 +1,1 @@
+"""Adapters to other libraries. Every module here is imported; `kernelvet.bench.peer` shows how to write one."""

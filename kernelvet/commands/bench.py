@@ -1,0 +1,54 @@
+"""`bench`."""
+
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from kernelvet.commands import options as o
+
+
+def bench(
+    targets: Annotated[
+        list[str] | None, Argument(metavar="[OPERATOR|FILE.py]...", help="By default, all operators.")
+    ] = None,
+    backend: o.Backends = None,
+    kernel: o.Kernels = None,
+    device: o.Device = None,
+    threads: Annotated[
+        int | None, Option(min=1, help="For every contender. By default, one for each processor.")
+    ] = None,
+    keyword: o.Keyword = "",
+    tolerances: o.Tolerances = "strict",
+    seed: o.Seed = 0,
+    tune: Annotated[
+        bool, Option("--tune", help="Check and time each OpenCL launch setting, and remember the best.")
+    ] = False,
+    peers: Annotated[bool, Option(help="Time the other libraries that are installed.")] = True,
+    seconds: Annotated[
+        float, Option("--time", metavar="SECONDS", min=0, max=60, help="For each measurement.")
+    ] = 0.025,
+    minimum: Annotated[
+        bool, Option("--minimum", help="Print the quickest samples, not medians: for a busy machine.")
+    ] = False,
+    timeout: o.Timeout = None,
+    out: o.Out = None,
+) -> None:
+    """Check kernels on their workloads, then time them beside other libraries."""
+    from kernelvet.bench.measuring import Settings
+    from kernelvet.bench.session import plan, run_benchmark
+    from kernelvet.commands.running import check_options, command_line
+    from kernelvet.engine.options import Options
+    from kernelvet.engine.tasks import built_in_kernels, users_kernels
+
+    files = [each for each in targets or [] if each.endswith(".py")]
+    operators = [each for each in targets or [] if each not in files]
+    options = Options(seed=seed, device=device, tolerances=tolerances, timeout=timeout)
+    check_options(options)
+    kernels = users_kernels(files, kernel or [])
+    if operators or backend or not files:
+        kernels += built_in_kernels(
+            operators or [each.operator for each in kernels], o.chosen_backends(backend)
+        )
+    settings = Settings(tolerances, seconds, threads, tune, peers, minimum)
+    entries = plan(kernels, options, keyword)
+    raise Exit(run_benchmark(entries, options, settings, out or o.DEFAULT_OUT, command_line()))
