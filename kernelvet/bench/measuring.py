@@ -126,7 +126,7 @@ class _Trial:
 
 
 def _checked_trial(bench: Bench, settings: Settings, workload: Workload, inputs: list[Any]) -> _Trial:
-    """With the setting that a call would use; or the first setting that fails, if the tuner might choose it."""
+    """With the setting that a call would use, or the first that fails of those that the tuner tries."""
     kernel, station = bench.kernel, _station(bench.kernel.arrays, bench.place)
     candidates = kernel.launch_settings(bench.place.device)
     if not isinstance(station, OpenCL):

@@ -18,7 +18,8 @@ APART = {
     "build_seconds": "build",
 }
 LEGEND = (
-    "ratio: the fastest peer's time over the kernel's. of limit: a copy of as many bytes, or the arithmetic at its peak.\n"
+    "ratio: the fastest peer's time over the kernel's.\n"
+    "of limit: the time of a copy of as many bytes, or of the arithmetic at its peak, over the kernel's.\n"
     "* outside the tolerance, with its error. ~ another definition."
 )
 

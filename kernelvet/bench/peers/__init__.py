@@ -1,1 +1,1 @@
-"""Adapters to other libraries. Every module here is imported; `kernelvet.bench.peer` shows how to write one."""
+"""Adapters to other libraries. Every module here is imported; `kernelvet.bench.peer` has an example."""
