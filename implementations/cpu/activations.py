@@ -1,21 +1,16 @@
 """The activation functions, for `activation` itself and for kernels that fuse one."""
 
+import functools
 import math
 from collections.abc import Callable, Mapping
+from types import ModuleType
 from typing import Any, NamedTuple
 
-from implementations.cpu.elementary import (
-    exp,
-    exp_in_range,
-    expm1_of_negative,
-    fast_sqrt,
-    log1p_of_fraction,
-    polynomial,
-    tanh,
-)
+from implementations.cpu import elementary, elementary_half
 from implementations.cpu.elementwise import elementwise
 from implementations.cpu.jit import Function, call_kernel, kernel
 from implementations.cpu.simd import (
+    F16,
     F32,
     LANES,
     Pointer,
@@ -31,52 +26,47 @@ from implementations.cpu.simd import (
     when,
 )
 
-# A minimax fit of the normal distribution's tail beyond x, divided by exp(-x² / 2), on 0..13.2.
-_TAIL_NUMERATOR = (0.5, 0.43476915, 0.18060683, 0.039742216, 0.0039824652)
-_TAIL_DENOMINATOR = (1.0, 1.6674231, 1.1916214, 0.4625271, 0.09962657, 0.009982412)
-_GELU_UNDERFLOW = 13.15
+
+def _swish(x: Value, a: Value, maths: ModuleType) -> Value:
+    denominator = 1.0 + maths.exp(x * -a)
+    return select(denominator == math.inf, 0.0, maths.divide(x, denominator))
 
 
-def _gelu(x: Value) -> Value:
-    size = select(abs(x) > _GELU_UNDERFLOW, 0.0, abs(x))
-    tail = size * polynomial(size, _TAIL_NUMERATOR) / polynomial(size, _TAIL_DENOMINATOR)
-    return fma(-tail, exp_in_range(size * size * -0.5), maximum(x, 0.0))
+def maths_for(dtype: str) -> ModuleType:
+    """The elementary functions that are as accurate as a result of this type needs."""
+    return elementary_half if dtype == F16 else elementary
 
 
-def _swish(x: Value, a: Value) -> Value:
-    denominator = 1.0 + exp(x * -a)
-    return select(denominator == math.inf, 0.0, x / denominator)
-
-
-FUNCTIONS: dict[str, Callable[[Value, Any, Any], Value]] = {
-    "logistic": lambda x, a, b: 1.0 / (1.0 + exp(-x)),
-    "tanh": lambda x, a, b: tanh(x * b) * a,
-    "relu": lambda x, a, b: maximum(x, 0.0),
-    "bounded_relu": lambda x, a, b: clamp(x, 0.0, a),
-    "lu_bounded_relu": lambda x, a, b: clamp(x, b, a),
-    "leaky_relu": lambda x, a, b: select(x > 0, x, x * a),
-    "soft_relu": lambda x, a, b: maximum(x, 0.0) + log1p_of_fraction(exp(-abs(x))),
-    "elu": lambda x, a, b: select(x > 0, x, expm1_of_negative(x) * a),
-    "abs": lambda x, a, b: abs(x),
-    "square": lambda x, a, b: x * x,
-    "sqrt": lambda x, a, b: fast_sqrt(x),
-    "linear": lambda x, a, b: fma(x, a, b),
-    "identity": lambda x, a, b: x,
-    "hard_swish": lambda x, a, b: maximum(x, -3.0) * (clamp(x + 3.0, 0.0, 6.0) * (1 / 6)),
-    "swish": lambda x, a, b: _swish(x, a),
-    "gelu": lambda x, a, b: _gelu(x),
+FUNCTIONS: dict[str, Callable[[Value, Any, Any, ModuleType], Value]] = {
+    "logistic": lambda x, a, b, maths: maths.divide(1.0, 1.0 + maths.exp(-x)),
+    "tanh": lambda x, a, b, maths: maths.tanh(x * b) * a,
+    "relu": lambda x, a, b, maths: maximum(x, 0.0),
+    "bounded_relu": lambda x, a, b, maths: clamp(x, 0.0, a),
+    "lu_bounded_relu": lambda x, a, b, maths: clamp(x, b, a),
+    "leaky_relu": lambda x, a, b, maths: select(x > 0, x, x * a),
+    "soft_relu": lambda x, a, b, maths: maximum(x, 0.0) + maths.log1p_of_fraction(maths.exp(-abs(x))),
+    "elu": lambda x, a, b, maths: select(x > 0, x, maths.expm1_of_negative(x) * a),
+    "abs": lambda x, a, b, maths: abs(x),
+    "square": lambda x, a, b, maths: x * x,
+    "sqrt": lambda x, a, b, maths: maths.fast_sqrt(x),
+    "linear": lambda x, a, b, maths: fma(x, a, b),
+    "identity": lambda x, a, b, maths: x,
+    "hard_swish": lambda x, a, b, maths: maximum(x, -3.0) * (clamp(x + 3.0, 0.0, 6.0) * (1 / 6)),
+    "swish": lambda x, a, b, maths: _swish(x, a, maths),
+    "gelu": lambda x, a, b, maths: maths.gelu(x),
 }
 
 
 @inline
 def activate(x: Value, function: str, a: Any, b: Any) -> Value:
     """For a kernel that is specialized by `function`."""
-    return FUNCTIONS[function](x, a, b)
+    return FUNCTIONS[function](x, a, b, elementary)
 
 
 @kernel
 def activation_kernel(function: str, dtype: str) -> Function:
-    return elementwise(FUNCTIONS[function], [dtype], [dtype], [float, float], lanes=2 * LANES)
+    body = functools.partial(FUNCTIONS[function], maths=maths_for(dtype))
+    return elementwise(body, [dtype], [dtype], [float, float], lanes=2 * LANES)
 
 
 class Activation(NamedTuple):

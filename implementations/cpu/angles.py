@@ -9,7 +9,6 @@ from implementations.cpu.simd import (
     F32,
     F64,
     S32,
-    U32,
     Value,
     Variable,
     any_lane,
@@ -19,7 +18,6 @@ from implementations.cpu.simd import (
     inline,
     maximum,
     minimum,
-    round_even,
     select,
     sqrt,
     when,
@@ -29,8 +27,8 @@ from implementations.cpu.tables import constant_table
 _ARCTANGENT = (0.9999961, -0.33317396, 0.19807999, -0.13233893, 0.07963202, -0.03361044, 0.006813603)
 """A minimax fit in the square, on 0..1, within 2.5e-7 radians."""
 
-_DOUBT = 1e-4
-"""Three times the most, in steps, by which the fit and float32 can be off."""
+_FRACTION_BITS = 13
+"""An angle is held to 2^-13 of a step: three times the most by which the fit and float32 can be off."""
 
 _PI = Fraction("3.14159265358979323846264338327950288419716939937510")
 
@@ -45,34 +43,39 @@ def _tangent(turn: Fraction) -> tuple[float, float]:
     return float(tangent), float(tangent - Fraction(float(tangent)))
 
 
-def _octant_angle(low: Value, high: Value, steps: int, shift: float) -> Value:
-    """`atan(low / high)` in `steps` to the turn, on the right side of every whole number less `shift`."""
-    ratio = convert(low, F32) / maximum(convert(high, F32), 1.0)
-    estimate = ratio * polynomial(ratio * ratio, [each * steps / math.tau for each in _ARCTANGENT])
-    angle = Variable(select(low == 0, 0.0, select(low == high, steps / 8, estimate)))
-    nearest = round_even(estimate + shift if shift else estimate)
-    doubtful = (abs(estimate - (nearest - shift)) < _DOUBT) & (low != 0) & (low != high)
+def _octant_step(low: Value, high: Value, steps: int, shift: float) -> tuple[Value, Value]:
+    """`floor(atan(low / high) + shift)` in `steps` to the turn, and whether the angle is 0 or 45 degrees."""
+    one = 2**_FRACTION_BITS
+    ratio = convert(low, F32) / convert(maximum(high, 1), F32)
+    fit = polynomial(ratio * ratio, [each * one * steps / math.tau for each in _ARCTANGENT])
+    raised = convert(fma(ratio, fit, shift * one + 1), S32)  # So never below the true angle.
+    step, exact = Variable(raised >> _FRACTION_BITS), (low == 0) | (low == high)
+    doubtful = (raised & (one - 2) == 0) & ~exact
     with when(any_lane(doubtful), likely=False):
-        tangents = [_tangent((step - Fraction(shift)) / steps) for step in range(steps // 8 + 1)]
-        index, x = convert(nearest, S32), convert(high, F64)
+        tangents = [_tangent((index - Fraction(shift)) / steps) for index in range(steps // 8 + 1)]
         head, tail = (
-            gather(constant_table(part, F64), index, doubtful) for part in zip(*tangents, strict=True)
+            gather(constant_table(part, F64), step.value, doubtful) for part in zip(*tangents, strict=True)
         )
-        beyond = fma(-x, head, convert(low, F64)) > x * tail
-        angle.value = select(doubtful, nearest - shift + select(beyond, 0.25, -0.25), angle.value)
-    return angle.value
+        x = convert(high, F64)
+        step.value -= convert(doubtful & (fma(-x, head, convert(low, F64)) < x * tail), S32)
+    return step.value, exact
 
 
 @inline
-def phase_of(gx: Value, gy: Value, phase_type: str, small: bool = False) -> Value:
-    """The `phase` of vectors of int32, as int32. It is quicker for `small` ones, of at most 24 bits."""
+def phase_of(gx: Value, gy: Value, phase_type: str) -> Value:
+    """The `phase` of vectors of int16 or int32, in their type."""
     signed = phase_type == "signed"
-    steps = 256 if signed else 360
-    x, y = (abs(convert(g, F32)) if small else convert(abs(g), U32) for g in (gx, gy))
-    angle = _octant_angle(minimum(x, y), maximum(x, y), steps, 0.5 if signed else 0)
-    angle = select(y > x, steps / 4 - angle, angle)
-    angle = select((gx if signed else gx ^ gy) < 0, steps / 2 - angle, angle)
-    return convert(select(gy < 0, 256.5 - angle, angle + 0.5), S32) & 255 if signed else convert(angle, S32)
+    x, y = (convert(abs(g), f"u{g.dtype}") for g in (gx, gy))
+    step, exact = _octant_step(minimum(x, y), maximum(x, y), *((256, 0.5) if signed else (360, 0)))
+    angle = convert(step, gx.dtype)
+    if signed:
+        angle = select(y > x, 64 - angle, angle)
+        angle = select(gx < 0, 128 - angle, angle)
+        return select(gy < 0, -angle, angle) & 255
+    # In half degrees, odd between the whole ones, so that a mirror image is truncated the right way.
+    halves = select(exact, 2 * angle, 2 * angle + 1)
+    halves = select(y > x, 180 - halves, halves)
+    return select(gx ^ gy < 0, 360 - halves, halves) >> 1
 
 
 @inline

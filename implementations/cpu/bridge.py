@@ -105,6 +105,7 @@ def _unbox_rows(of: RowsType, argument: ir.Value, unboxer: Any) -> NativeValue:
         return NativeValue(rows, is_error=wrong.value.ir)
 
 
+binding.initialize_native_asmparser()
 binding.add_symbol("kernelvet_ndarray", id(np.ndarray))
 
 

@@ -4,6 +4,7 @@ The polynomials are minimax fits of relative error, lowest power first.
 """
 
 import math
+import operator
 from collections.abc import Sequence
 
 import numpy as np
@@ -58,8 +59,12 @@ _LOG1P = (
     -0.003310628,
 )  # On 0..1.
 _SIN = (-0.16666658, 0.00833303, -0.00019806842, 2.5994661e-06)  # In the square, on ±1.59.
+# A minimax fit of the normal distribution's tail beyond x, divided by exp(-x² / 2), on 0..13.2.
+_TAIL_NUMERATOR = (0.5, 0.43476915, 0.18060683, 0.039742216, 0.0039824652)
+_TAIL_DENOMINATOR = (1.0, 1.6674231, 1.1916214, 0.4625271, 0.09962657, 0.009982412)
+_GELU_UNDERFLOW = 13.15
 
-_ROUNDER = 1.5 * 2**23
+ROUNDER = 1.5 * 2**23
 """Adding it rounds a small float to an integer, which then sits in the low bits of the sum."""
 
 _SMALLEST_NORMAL = 2.0**-126
@@ -74,27 +79,30 @@ def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
     return total
 
 
-def _reduce(x: Value, period: float, terms: int) -> tuple[Value, Value, Value]:
+def reduce(x: Value, period: float, terms: int) -> tuple[Value, Value, Value]:
     """`x = n * period + r`. Returns n as a float, r, and an int32 whose low bits are n's."""
-    rounded = fma(x, 1 / period, _ROUNDER)
-    n = rounded - _ROUNDER
+    rounded = fma(x, 1 / period, ROUNDER)
+    n = rounded - ROUNDER
     for _ in range(terms):
         leading = float(np.float32(period))
         x, period = fma(n, -leading, x), period - leading
     return n, x, bitcast(rounded, S32)
 
 
-def _power_of_two(n: Value) -> Value:
+def power_of_two(n: Value) -> Value:
     return bitcast((n + 127) << 23, F32)
 
 
-def _has_avx512(x: Value) -> bool:
+def has_avx512(x: Value) -> bool:
     return AVX512 and fills_registers(x)
 
 
-def _avx512(name: str, *vectors: Value, rounding: bool = False) -> Value:
+def avx512(name: str, *vectors: Value, mode: int | None = None, rounding: bool = False) -> Value:
+    """A float instruction, by the name of its intrinsic; `mode` is its immediate operand."""
+
     def instruction(*parts: Value) -> Value:
-        operands = [part.ir for part in (*parts, parts[0])] + [_ALL_LANES] + [_CURRENT_ROUNDING] * rounding
+        operands = [part.ir for part in parts] + ([] if mode is None else [ir_type(S32)(mode)])
+        operands += [parts[0].ir, _ALL_LANES] + [_CURRENT_ROUNDING] * rounding
         return parts[0].like(call(f"llvm.x86.avx512.{name}.ps.512", parts[0].ir.type, *operands))
 
     return by_register(instruction, *vectors)
@@ -102,12 +110,12 @@ def _avx512(name: str, *vectors: Value, rounding: bool = False) -> Value:
 
 def exp_in_range(x: Value) -> Value:
     """`exp` for -104 < x < 90."""
-    n, r, bits = _reduce(x, math.log(2), 2)
+    n, r, bits = reduce(x, math.log(2), 2)
     mantissa = polynomial(r, (1.0, 1.0, *_EXPM1))
-    if _has_avx512(x):
-        return _avx512("mask.scalef", mantissa, n, rounding=True)
+    if has_avx512(x):
+        return avx512("mask.scalef", mantissa, n, rounding=True)
     half = bits >> 1  # In two steps, because 2^128 is no float32.
-    return mantissa * _power_of_two(half) * _power_of_two(bits - half)
+    return mantissa * power_of_two(half) * power_of_two(bits - half)
 
 
 @inline
@@ -116,21 +124,34 @@ def exp(x: Value) -> Value:
     return select(x < math.log(_SMALLEST_NORMAL), 0.0, exp_in_range(minimum(x, 89.0)))
 
 
-def _expm1_in_range(x: Value) -> Value:
-    _, r, bits = _reduce(x, math.log(2), 2)
-    scale = _power_of_two(bits)
-    return fma(fma(r * r, polynomial(r, _EXPM1), r), scale, scale - 1.0)
+def _expm1(x: Value, fit: Sequence[float], factor: int = 1) -> Value:
+    """`expm1(factor * x) / factor`, for a power of two. Above 0 it is good only enough for `tanh`."""
+    rounded = fma(x, factor / math.log(2), ROUNDER + 127)
+    r = fma(rounded - (ROUNDER + 127), -math.log(2) / factor, x)
+    scale = bitcast(bitcast(rounded, S32) << 23, F32)
+    small = fma(r * r, polynomial(r, [each * factor**power for power, each in enumerate(fit, 1)]), r)
+    return fma(small, scale, scale - 1.0 if factor == 1 else fma(scale, 1 / factor, -1 / factor))
 
 
 @inline
-def expm1_of_negative(x: Value) -> Value:
-    return _expm1_in_range(maximum(x, -20.0))
+def expm1_of_negative(x: Value, fit: Sequence[float] = _EXPM1) -> Value:
+    return _expm1(maximum(x, -20.0), fit)
 
 
 @inline
 def tanh(x: Value) -> Value:
-    grown = _expm1_in_range(minimum(abs(x + x), 20.0))
-    return copysign(grown / (grown + 2.0), x)
+    grown = _expm1(minimum(abs(x), 10.0), _EXPM1, factor=2)
+    return copysign(grown / (grown + 1.0), x)
+
+
+@inline
+def gelu(x: Value) -> Value:
+    size = select(abs(x) > _GELU_UNDERFLOW, 0.0, abs(x))
+    tail = size * polynomial(size, _TAIL_NUMERATOR) / polynomial(size, _TAIL_DENOMINATOR)
+    return fma(-tail, exp_in_range(size * size * -0.5), maximum(x, 0.0))
+
+
+divide = operator.truediv
 
 
 def _log_of_normal(x: Value) -> Value:
@@ -159,9 +180,9 @@ def log1p_of_fraction(x: Value) -> Value:
 
 @inline
 def rsqrt(x: Value) -> Value:
-    if not _has_avx512(x):
+    if not has_avx512(x):
         return 1.0 / sqrt(x)
-    estimate = _avx512("rsqrt14", x)
+    estimate = avx512("rsqrt14", x)
     residual = fma(x * estimate, -estimate, 1.0)
     # The residual is NaN for 0 and infinity, where the estimate is exact.
     return select(residual == residual, fma(residual, estimate * 0.5, estimate), estimate)
@@ -170,9 +191,9 @@ def rsqrt(x: Value) -> Value:
 @inline
 def fast_sqrt(x: Value) -> Value:
     """Within 1 ULP, where `sqrt` is correctly rounded."""
-    if not _has_avx512(x):
+    if not has_avx512(x):
         return sqrt(x)
-    estimate = _avx512("rsqrt14", x)
+    estimate = avx512("rsqrt14", x)
     root = x * estimate
     refined = fma(fma(root, estimate * -0.5, 0.5), root, root)
     return select((x == 0) | (x == math.inf), x, refined)
@@ -200,7 +221,7 @@ def _reduce_huge(x: Value) -> tuple[Value, Value]:
 @inline
 def sin(x: Value) -> Value:
     """Of a vector."""
-    n, r, bits = _reduce(x, math.pi, 1)
+    n, r, bits = reduce(x, math.pi, 1)
     reduced, odd = Variable(fma(n, 3.4302490e-15, fma(n, 8.742278e-08, r))), Variable(bits)  # The rest of pi.
     huge = abs(x) > 2.0**16
     with when(any_lane(huge), likely=False):

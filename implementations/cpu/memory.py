@@ -21,6 +21,7 @@ from implementations.cpu.trace import (
     convert,
     either,
     inline,
+    intrinsic,
     ir_type,
     select,
     splat,
@@ -146,7 +147,10 @@ def _first_lanes(count: Value, lanes: int) -> Value:
 def _convert_half(value: Value, dtype: str) -> Value:
     if X86 and "f16c" not in FEATURES:
         raise DeviceError("float16 on the CPU backend needs a processor with F16C; use the OpenCL backend")
-    return convert(value, dtype)
+    if dtype == F16:
+        return convert(value, F16)
+    # Without the fence LLVM moves some operations into float16, and then does them one lane at a time.
+    return intrinsic("arithmetic.fence", convert(value, F32))
 
 
 @inline
@@ -167,7 +171,8 @@ def load(at: Pointer, lanes: int | None, count: Any = None, fill: Any = 0) -> Va
             mask = _first_lanes(count, lanes)
             name = f"llvm.masked.load.{type_suffix(bits)}.p0"
             read = call(name, bits, at.to(bits), ir_type(S32)(1), mask.ir, ir.Constant(bits, None))
-            value = convert(Value(builder().bitcast(read, vector), at.dtype), result.value.dtype)
+            value = Value(builder().bitcast(read, vector), at.dtype)
+            value = _convert_half(value, F32) if at.dtype == F16 else value
             result.value = select(mask, value, result.value)
         else:
             buffer = stack(at.dtype, lanes)
@@ -202,15 +207,19 @@ def store(at: Pointer, value: Value, count: Any = None) -> None:
 
 
 @inline
-def gather(base: Pointer, indices: Value, mask: Value | None = None) -> Value:
-    """`base[indices]`, or 0 where `mask` is false. Hardware does it only for 32- and 64-bit elements."""
-    lanes = indices.lanes
-    vector, addresses = ir_type(base.dtype, lanes), ir.VectorType(base.ir.type, lanes)
+def gather(base: Pointer, indices: Value, mask: Value | None = None, dtype: DTypeLike | None = None) -> Value:
+    """`base[indices]`, or 0 where `mask` is false.
+
+    Hardware does it only for 32- and 64-bit elements; `dtype` reads such a type at narrower elements' places.
+    """
+    lanes, read = indices.lanes, base.dtype if dtype is None else np.dtype(dtype)
+    vector, addresses = ir_type(read, lanes), ir.VectorType(ir_type(read).as_pointer(), lanes)
     offsets = convert(indices, S32) if indices.dtype.itemsize < 4 else indices
     # llvmlite does not know that a vector of indices gives a vector of pointers.
     each = builder().gep(base.ir, [ir_type(S32)(0)])
-    each.indices, each.type = [offsets.ir], addresses
+    each.indices, each.type = [offsets.ir], ir.VectorType(base.ir.type, lanes)
     mask = splat(True, lanes) if mask is None else mask
+    operands = builder().bitcast(each, addresses), ir_type(S32)(1), mask.ir, ir.Constant(vector, None)
     name = f"llvm.masked.gather.{type_suffix(vector)}.{type_suffix(addresses)}"
-    value = Value(call(name, vector, each, ir_type(S32)(1), mask.ir, ir.Constant(vector, None)), base.dtype)
-    return _convert_half(value, F32) if base.dtype == F16 else value
+    value = Value(call(name, vector, *operands), read)
+    return _convert_half(value, F32) if read == F16 else value

@@ -22,7 +22,6 @@ from implementations.cpu.simd import (
     gather,
     inline,
     load,
-    pointer,
     select,
 )
 from implementations.cpu.trace import builder, call, ir_type
@@ -65,6 +64,5 @@ def look_up_bytes(table: Pointer, indices: Value) -> Value:
 
 @inline
 def look_up_words(table: Pointer, indices: Value) -> Value:
-    """`table[indices]` for 16-bit entries. It reads pairs, so the table must have an even length."""
-    offsets = convert(indices, S32)
-    return convert(gather(pointer(table, S32), offsets >> 1) >> ((offsets & 1) << 4), table.dtype)
+    """`table[indices]` for 16-bit entries. It reads four bytes, so the table needs one spare entry."""
+    return convert(gather(table, convert(indices, S32), dtype=S32), table.dtype)

@@ -89,3 +89,15 @@ def test_every_byte_goes_through_the_table():
     out = {"scale": 1.0, "offset": 0}
     got = kv.compute("activation", src, backend="cpu", function="abs", src_quant=quant, dst_quant=out)
     assert got.tolist() == src[::-1].tolist()
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+@pytest.mark.parametrize(("function", "ulps"), [("exp", 1), ("log", 1), ("rsqrt", 2)])
+def test_functions_with_a_path_for_avx512(function, ulps, dtype):
+    src = np.arange(2**16, dtype=np.uint16).view(np.float16).astype(dtype)
+    got, want = (
+        kv.compute("elementwise_unary", src, backend=b, function=function) for b in ("cpu", "reference")
+    )
+    kept = ~np.isnan(want) & ~((got == 0) & (want < 2.0**-126))
+    np.testing.assert_array_equal(np.isnan(got), np.isnan(want))
+    np.testing.assert_array_max_ulp(got[kept], want[kept], ulps)

@@ -1,15 +1,16 @@
 """convolution. The matrix is data, so the way to multiply is chosen each time that it changes.
 
 A register of pixels gives four vectors of int32 sums, the phases: phase p holds columns p, p + 4 and so on.
-Each is then a multiply-add of adjacent bytes from a plain load, and nothing is shuffled until the end.
+The phases multiply the same few loads by shifted weights, so nothing is shuffled until the end.
 """
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
 
 from implementations.cpu.arithmetic import x86_instruction
 from implementations.cpu.declare import cpu_kernel
@@ -45,16 +46,13 @@ from implementations.cpu.simd import (
     splat,
     store,
 )
+from implementations.cpu.trace import builder
 from validation.call import Call
 from validation.implementation import Run
 from validation.tensor import Array
 
-_HAS_BYTE_DOT = AVX512 and "avx512vnni" in FEATURES
+_HAS_DOT = AVX512 and "avx512vnni" in FEATURES
 _UNROLLED = ((3, 3), (5, 5))
-_WEIGHTS_A_ROW = 5
-
-Weight = Callable[[int], Value]
-"""The n-th int32 of a row's packed weights, in every lane."""
 
 
 class Scaling(NamedTuple):
@@ -67,44 +65,45 @@ class Scaling(NamedTuple):
     """Rounded up, so that the truncated product is the exact quotient."""
 
 
-def _add_quads(sums: list[Variable], line: Pointer, weight: Weight, cols: int) -> None:
-    for j in range(0, cols, 4):
-        for phase, total in enumerate(sums):
-            pixels = bitcast(load(line + j + phase, VECTOR_BYTES), S32)
-            total.value = x86_instruction(
-                "vpdpbusd.256", "vpdpbusd", S32, total.value, pixels, weight(j // 4)
-            )
+class Term(NamedTuple):
+    """One multiply-add into a phase: each lane's `pixels`, counted from the filter's left edge."""
+
+    phase: int
+    pixels: tuple[int, ...]
 
 
-def _add_bytes(sums: list[Variable], line: Pointer, weight: Weight, cols: int) -> None:
-    """Into two int16 sums, of the even and the odd columns."""
-    for j in range(0, cols, 2):
-        for phase, total in enumerate(sums):
-            total.value += multiply_add_pairs(
-                load(line + j + phase, VECTOR_BYTES), bitcast(weight(j // 2), S8)
-            )
+@functools.cache
+def _terms(method: str, cols: int) -> list[Term]:
+    """A row of the matrix: four bytes at once, two bytes into int16 (two phases), or two words."""
+    lane, pieces = {"quads": (4, [(0, 1, 2, 3)]), "bytes": (2, [(0, 1)]), "words": (4, [(0, 2), (1, 3)])}[
+        method
+    ]
+    groups = [tuple(start + each for each in piece) for start in range(0, cols + 3, lane) for piece in pieces]
+    return [Term(p, group) for group in groups for p in range(lane) if any(0 <= j - p < cols for j in group)]
 
 
-def _word_taps(cols: int) -> list[int]:
-    """Each is paired with the tap two further on."""
-    return [j for j in range(cols) if j % 4 < 2]
+def _dot(total: Value, pixels: Value, weights: Value) -> Value:
+    """`total` plus the products that fall in each of its lanes; `weights` are packed in int32."""
+    if _HAS_DOT and total.dtype == S32:
+        # As assembly, because LLVM would split it into a multiplication and an addition.
+        text = f"{'vpdpbusd' if pixels.dtype == U8 else 'vpdpwssd'} $3, $2, $0"
+        operands = [total.ir, bitcast(pixels, S32).ir, weights.ir]
+        signature = ir.FunctionType(total.ir.type, [total.ir.type] * 3)
+        return total.like(builder().asm(signature, text, "=v,0,v,v", operands, side_effect=False))
+    return total + multiply_add_pairs(pixels, bitcast(weights, S8 if pixels.dtype == U8 else S16))
 
 
-def _add_words(sums: list[Variable], line: Pointer, weight: Weight, cols: int) -> None:
-    for index, j in enumerate(_word_taps(cols)):
-        for phase, total in enumerate(sums):
-            pairs = bitcast(load(line + ((j + phase) & -2), VECTOR_BYTES), U16)
-            pixels = pairs >> 8 if (j + phase) % 2 else pairs & 255
-            total.value += multiply_add_pairs(convert(pixels, S16), bitcast(weight(index), S16))
+def _add_row(method: str, cols: int, sums: list[Variable], line: Pointer, weights: Sequence[Value]) -> None:
+    for (phase, (first, *_)), weight in zip(_terms(method, cols), weights, strict=True):
+        pixels = load(line + (first & (-2 if method == "bytes" else -4)), VECTOR_BYTES)
+        if method == "words":
+            pixels = convert(bitcast(pixels, U16) >> 8 if first % 2 else bitcast(pixels, U16) & 255, S16)
+        sums[phase].value = _dot(sums[phase].value, pixels, weight)
 
 
-def _add_first_pass(sums: list[Variable], line: Pointer, weight: Weight, cols: int) -> None:
+def _add_first_pass(sums: list[Variable], line: Pointer, weights: Sequence[Value]) -> None:
     for phase, total in enumerate(sums):
-        first_pass = load(line + phase % 2 * 2 * LANES, 2 * LANES)
-        total.value += multiply_add_pairs(first_pass, bitcast(weight(phase // 2), S16))
-
-
-_METHODS = {"quads": _add_quads, "bytes": _add_bytes, "words": _add_words, "separable": _add_first_pass}
+        total.value = _dot(total.value, load(line + phase % 2 * 2 * LANES, 2 * LANES), weights[phase // 2])
 
 
 def _merge(even: Value, odd: Value, dtype: str) -> Value:
@@ -131,6 +130,8 @@ def _finish(sums: list[Variable], scaling: Scaling, dtype: str) -> Value:
 @kernel
 def _convolve(method: str, fixed_rows: int | None, cols: int, dtype: str) -> Function:
     separable = method == "separable"
+    registers = 1 if fixed_rows == 3 else 2  # Two share the loads of weights, and hide each other's latency.
+    weights_a_row = 2 if separable else len(_terms(method, cols))
 
     @inline
     def convolve(
@@ -140,40 +141,37 @@ def _convolve(method: str, fixed_rows: int | None, cols: int, dtype: str) -> Fun
         extended = Lines(U8, 1 if separable else rows, src.width)
         lines = Lines(S16, rows, src.width) if separable else extended
 
-        def weights_of(i: Any) -> Weight:
-            return lambda index: splat(row(weights, i, S32)[index], LANES)
+        def weights_of(i: Any, count: int = weights_a_row) -> list[Value]:
+            return [splat(row(weights, i, S32)[index], LANES) for index in range(count)]
 
-        def short_sums() -> list[Variable]:
-            return [Variable(splat(scaling.short_start, 2 * LANES, S16)) for _ in range(2)]
+        def new_sums(short: bool) -> list[Variable]:
+            if short:
+                return [Variable(splat(scaling.short_start, 2 * LANES, S16)) for _ in range(2)]
+            return [Variable(splat(scaling.start, LANES, S32)) for _ in range(4)]
 
         def push(top: Value, y: Value) -> None:
             line = extended.advance()
-            extend_row(line, src, top, y, border, cols // 2)
+            extend_row(line + cols // 2, src, top, y, border, cols // 2)
             if separable:
-                newest, across = lines.advance(), [weights_of(rows)(j) for j in range(cols // 2 + 1)]
+                newest, across = lines.advance(), weights_of(rows, len(_terms("bytes", cols)))
                 for x in loop(0, src.width, VECTOR_BYTES):
-                    sums = short_sums()
-                    _add_bytes(sums, line + x - cols // 2, across.__getitem__, cols)
+                    sums = new_sums(short=True)
+                    _add_row("bytes", cols, sums, line + x, across)
                     store(newest + x, concatenate(*(total.value for total in sums)))
 
+        add = _add_first_pass if separable else functools.partial(_add_row, method, cols)
         # The addresses and weights of unrolled rows are read ahead of the loop, to stay in registers.
-        held = [[weights_of(i)(j) for j in range(_WEIGHTS_A_ROW)].__getitem__ for i in range(fixed_rows or 0)]
+        held = [weights_of(i) for i in range(fixed_rows or 0)]
         for y in slide(first, last, border, rows, push):
             starts, target = [lines[i] for i in range(fixed_rows or 0)], row(dst, y, dtype)
-            for x in loop(0, src.width, VECTOR_BYTES):
-                sums = (
-                    short_sums()
-                    if method == "bytes"
-                    else [Variable(splat(scaling.start, LANES, S32)) for _ in range(4)]
-                )
-                sources = (
-                    zip(starts, held, strict=True)
-                    if fixed_rows
-                    else ((lines[i], weights_of(i)) for i in loop(0, rows))
-                )
-                for line, weight in sources:
-                    _METHODS[method](sums, line + x - (0 if separable else cols // 2), weight, cols)
-                store(target + x, _finish(sums, scaling, dtype), src.width - x)
+            for x in loop(0, src.width, registers * VECTOR_BYTES):
+                tiles = [(x + n * VECTOR_BYTES, new_sums(short=method == "bytes")) for n in range(registers)]
+                looped = ((lines[i], weights_of(i)) for i in loop(0, rows))
+                for line, row_weights in zip(starts, held, strict=True) if fixed_rows else looped:
+                    for left, sums in tiles:
+                        add(sums, line + left, row_weights)
+                for left, sums in tiles:
+                    store(target + left, _finish(sums, scaling, dtype), src.width - left)
         for each in {extended, lines}:
             each.release()
 
@@ -185,15 +183,14 @@ def _convolve(method: str, fixed_rows: int | None, cols: int, dtype: str) -> Fun
     return run
 
 
-def _pack(matrix: Array, taps: Sequence[int], dtype: str) -> Array:
-    """For each row, the weights at `taps`, which are 0 past its end, as int32."""
-    packed = np.zeros((len(matrix), _WEIGHTS_A_ROW), S32)
-    packed.view(dtype)[:, : len(taps)] = np.pad(matrix, ((0, 0), (0, 3)))[:, taps]
-    return packed
-
-
-def _pack_bytes(matrix: Array) -> Array:
-    return _pack(matrix, [j + k for j in range(0, matrix.shape[1], 2) for k in (0, 1, 0, 1)], S8)
+def _pack(matrix: Array, method: str) -> Array:
+    """For each row, an int32 of weights for each term."""
+    taps = [
+        [j - phase for j in pixels] * (1 + (method == "bytes"))
+        for phase, pixels in _terms(method, matrix.shape[1])
+    ]
+    weights = np.pad(matrix, ((0, 0), (3, 3)))[:, np.ravel(taps) + 3]
+    return weights.astype(S16 if method == "words" else S8, order="C").view(S32)
 
 
 def _fits_int8(matrix: Array) -> bool:
@@ -202,7 +199,7 @@ def _fits_int8(matrix: Array) -> bool:
 
 def _short_start(matrix: Array) -> int | None:
     """Where a sum in int16 must start, or None if it or a pair of its terms would not fit."""
-    pairs = np.add.reduceat(np.abs(matrix), range(0, matrix.shape[1], 2), axis=1)
+    pairs = np.abs(matrix[:, 1:] + matrix[:, :-1])
     fits = _fits_int8(matrix) and pairs.max() <= 128 and 255 * np.abs(matrix).sum() < 2**16
     return -255 * int(np.minimum(matrix, 0).sum()) - 2**15 if fits else None
 
@@ -220,17 +217,18 @@ def _factors(matrix: Array) -> tuple[Array, Array] | None:
 def _choose(matrix: Array) -> tuple[str, Array, int, int]:
     """The quickest exact method, its packed weights, and the starts of its int32 and int16 sums."""
     rows, cols = matrix.shape
-    quads, short = _HAS_BYTE_DOT and _fits_int8(matrix), _short_start(matrix)
+    quads, short = _HAS_DOT and _fits_int8(matrix), _short_start(matrix)
     if (min(rows, cols) > 3 or not (quads or short is not None)) and (factors := _factors(matrix)):
         down, across = factors
         if (start := _short_start(across)) is not None:
-            weights = np.vstack([_pack(down, [0, 1, 1, 0], S16), _pack_bytes(across)])
+            weights = np.repeat(_pack(across, "bytes"), rows + 1, axis=0)
+            weights.view(S16)[:rows, :4] = down * [1, 0, 0, 1]  # Picks one of each pair of int16 sums.
             return "separable", weights, -start * int(down.sum()), start
     if quads:
-        return "quads", _pack(matrix, range(cols), S8), 0, 0
+        return "quads", _pack(matrix, "quads"), 0, 0
     if short is not None:
-        return "bytes", _pack_bytes(matrix), -short, short
-    return "words", _pack(matrix, [j + k for j in _word_taps(cols) for k in (0, 2)], S16), 0, 0
+        return "bytes", _pack(matrix, "bytes"), -short, short
+    return "words", _pack(matrix, "words"), 0, 0
 
 
 def _reciprocal(matrix: Array, scale: int, dtype: np.dtype[Any]) -> tuple[bool, float]:

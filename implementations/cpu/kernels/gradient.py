@@ -18,8 +18,10 @@ from implementations.cpu.simd import (
     Value,
     add_saturated,
     convert,
+    interleave,
     lanes_of,
     minimum,
+    multiply_add_pairs,
     saturate,
 )
 from validation.call import Call
@@ -49,8 +51,9 @@ def _magnitude(dtype: str, norm: str) -> Function:
         return saturate(add_saturated(convert(abs(gx), unsigned), convert(abs(gy), unsigned)), dtype)
 
     def l2(gx: Value, gy: Value) -> Value:
-        x, y = convert(gx, wide), convert(gy, wide)
-        square = minimum(convert(x * x + y * y, f"u{wide}"), np.iinfo(dtype).max ** 2)
+        pairs, x, y = interleave(gx, gy), convert(gx, wide), convert(gy, wide)
+        square = multiply_add_pairs(pairs, pairs) if dtype == S16 else x * x + y * y
+        square = minimum(convert(square, f"u{wide}"), np.iinfo(dtype).max ** 2)
         return convert(rounded_root(convert(square, wide)), dtype)
 
     return elementwise(l1 if norm == "l1" else l2, [dtype, dtype], [dtype], lanes=lanes_of(dtype))
@@ -64,7 +67,7 @@ def magnitude(call: Call, *, threads: int | None) -> Run:
 @kernel
 def _phase(dtype: str, phase_type: str) -> Function:
     def body(gx: Value, gy: Value) -> Value:
-        return convert(phase_of(convert(gx, S32), convert(gy, S32), phase_type, small=dtype == S16), U8)
+        return convert(phase_of(gx, gy, phase_type), U8)
 
     return elementwise(body, [dtype, dtype], [U8], lanes=2 * LANES)
 

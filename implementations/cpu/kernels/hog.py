@@ -14,6 +14,7 @@ from implementations.cpu.neighbourhood import Border, Lines, border_of, extend_r
 from implementations.cpu.simd import (
     F32,
     LANES,
+    S16,
     S32,
     S64,
     U8,
@@ -32,6 +33,7 @@ from implementations.cpu.simd import (
     load,
     loop,
     minimum,
+    multiply_add_pairs,
     pointer,
     reduce_sum,
     release,
@@ -73,12 +75,12 @@ def _votes(
 ) -> tuple[Value, Value]:
     """Each pixel's bin, and its votes for that bin and the next, as whole multiples of `1 / (2 * span)`."""
     span = _SPAN[phase_type]
-    left, right, up, down = (convert(load(at, _STEP), S32) for at in (line - 1, line + 1, above, below))
+    left, right, up, down = (convert(load(at, _STEP), S16) for at in (line - 1, line + 1, above, below))
     gx, gy = right - left, down - up
-    x, y = convert(gx, F32), convert(gy, F32)
+    pairs = interleave(gx, gy)
     # Roots of such small integers are at least 3e-4 from a tie, and every product below is exact.
-    length = round_even(fast_sqrt(fma(x, x, y * y)))
-    phase = phase_of(gx, gy, phase_type, small=True)
+    length = round_even(fast_sqrt(convert(multiply_add_pairs(pairs, pairs), F32)))
+    phase = convert(phase_of(gx, gy, phase_type), S32)
     position = fma(convert(phase, F32), 2 * (bins % span), span)
     whole = floor(fma(position, 0.5 / span, 0.25 / span))
     upper = length * fma(whole, -2 * span, position)

@@ -5,9 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from implementations.cpu.activations import activation_kernel
+from implementations.cpu.activations import activation_kernel, maths_for
 from implementations.cpu.declare import cpu_kernel
-from implementations.cpu.elementary import exp, log, rsqrt, sin
 from implementations.cpu.elementwise import elementwise, plan_elementwise
 from implementations.cpu.jit import Function, Kernel, kernel
 from implementations.cpu.quantization import Quant, dequantize, quantize
@@ -16,20 +15,14 @@ from implementations.cpu.tables import look_up_bytes, look_up_words
 from validation.call import Call
 from validation.implementation import Run
 
-_FUNCTIONS: dict[str, Callable[[Value], Value]] = {
-    "rsqrt": rsqrt,
-    "exp": exp,
-    "neg": operator.neg,
-    "sin": sin,
-    "abs": abs,
-    "log": log,
-    "round": round_even,
-}
+_EXACT: dict[str, Callable[[Value], Value]] = {"neg": operator.neg, "abs": abs, "round": round_even}
+_TRANSCENDENTAL = {"logistic", "tanh", "soft_relu", "elu", "swish", "gelu", "exp", "log", "sin"}
 
 
 @kernel
 def _unary(function: str, dtype: str) -> Function:
-    return elementwise(_FUNCTIONS[function], [dtype], [dtype], lanes=2 * LANES)
+    body = _EXACT.get(function) or getattr(maths_for(dtype), function)
+    return elementwise(body, [dtype], [dtype], lanes=2 * LANES)
 
 
 @kernel
@@ -53,14 +46,15 @@ def _look_up(dtype: str) -> Function:
 def _plan(specialize: Callable[[str, str], Kernel], call: Call, threads: int | None, *params: float) -> Run:
     dtype = call.src.dtype
     if call.src.quantization is None:
-        return plan_elementwise(specialize(call.function, dtype.name), call, threads, *params)
+        cost = 0.25 if call.function in _TRANSCENDENTAL else 0.04 * dtype.itemsize
+        return plan_elementwise(specialize(call.function, dtype.name), call, threads, *params, cost=cost)
     # The float32 kernel works out the answer to every bit pattern.
     count, bits = 256**dtype.itemsize, f"uint{8 * dtype.itemsize}"
-    table, reals = np.arange(count, dtype=bits), np.empty(count, F32)
+    table, reals = np.arange(count + 1).astype(bits), np.empty(count + 1, F32)
     _dequantize(dtype.name)(0, count, (Quant(**call.src_quant),), (table, reals))
     specialize(call.function, F32)(0, count, params, (reals, reals))
     _quantize(dtype.name)(0, count, (Quant(**call.dst_quant),), (reals, table))
-    return plan_elementwise(_look_up(bits), call, threads, table, cost=0.06 if bits == U8 else 0.5)
+    return plan_elementwise(_look_up(bits), call, threads, table, cost=0.04 if bits == U8 else 0.4)
 
 
 @cpu_kernel("activation", in_place=True)
