@@ -1,0 +1,4 @@
+#include "activation.h"
+
+#define FUNCTION ACTIVATION
+#include "unary.h"

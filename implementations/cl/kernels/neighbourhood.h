@@ -1,0 +1,150 @@
+// The skeleton of kernels that read the pixels around each pixel. neighbourhood.py plans their launches.
+//
+// A work-group first copies its tile of the image, with the border already applied, to local memory.
+// Work-items then take patches of it, LANES wide and PATCH_ROWS high, and never meet an edge.
+//
+//     kernel void rightwards(IMAGE(src), OUTPUT(uchar, dst))
+//     {
+//         FOR_EACH_PATCH(patch, src)
+//             FOR_EACH_ROW(i)
+//                 PUT_ROW(uchar, dst, patch, i, neighbours(patch, i, -1));
+//     }
+//
+// Build options give PIXEL, REACH_Y, REACH_X (at most 16 bytes), TILE_ROWS, and each form's sizes.
+#include "tensor.h"
+
+#if KV_CPU
+#define TILE_COLS CPU_TILE_COLS
+#define PATCH_ROWS CPU_PATCH_ROWS
+#define MARGIN (64 / (int)sizeof(PIXEL))
+#else
+#define TILE_COLS GPU_TILE_COLS
+#define PATCH_ROWS GPU_PATCH_ROWS
+#define MARGIN (16 / (int)sizeof(PIXEL))
+#endif
+#define TILE_PITCH (TILE_COLS + 2 * MARGIN)
+
+typedef VECTOR(PIXEL) pixelv;
+
+// One image of a stack. Any border that is not constant replicates.
+typedef struct {
+    global const PIXEL *pixels;
+    long pitch;
+    int rows, cols, border_is_constant;
+    PIXEL border_value;
+} Image;
+
+#define IMAGE(name) INPUT(PIXEL, name), int rows, int cols, int border_is_constant, PIXEL border_value
+#define IMAGE_AT(name, index) \
+    ((Image){ROW(name, (long)(index) * rows), name##_pitch, rows, cols, border_is_constant, border_value})
+
+// P[y, x]: the image extended past its edges.
+INLINE PIXEL extended_pixel(Image image, int y, int x)
+{
+    const int row = CLAMP(y, 0, image.rows - 1), col = CLAMP(x, 0, image.cols - 1);
+    const bool outside = row != y || col != x;
+    return outside && image.border_is_constant ? image.border_value : image.pixels[row * image.pitch + col];
+}
+
+// `pixels` is the first pixel of a tile or patch, and (y, x) its place in the image.
+typedef struct {
+    local PIXEL *pixels;
+    int y, x;
+} Patch;
+
+#if KV_CPU
+
+INLINE void fill_tile(Patch tile, Image image, int height, int width)
+{
+    const int first = MAX(-REACH_X, -tile.x), end = MIN(width + REACH_X, image.cols - tile.x);
+    for (int i = -REACH_Y; i < height + REACH_Y; i++) {
+        const int y = tile.y + i, row = CLAMP(y, 0, image.rows - 1);
+        global const PIXEL *source = image.pixels + row * image.pitch + tile.x;
+        local PIXEL *line = tile.pixels + i * TILE_PITCH;
+        int j = first;
+        if (end - first >= LANES && (row == y || !image.border_is_constant)) {
+            // The last vector overlaps the one before, so that no tail is left.
+            for (; j < end; j += LANES) {
+                const int at = MIN(j, end - LANES);
+                *(local PASTE(PIXEL, _block) *)(line + at) = LOAD(PIXEL, source + at, LANES);
+            }
+            j = end;
+        }
+        _Pragma("nounroll") for (int left = -REACH_X; left < first; left++)
+            line[left] = extended_pixel(image, y, tile.x + left);
+        _Pragma("nounroll") for (; j < width + REACH_X; j++)
+            line[j] = extended_pixel(image, y, tile.x + j);
+    }
+}
+
+// P[y + dy, x + dx] for each x of the patch.
+INLINE pixelv neighbours(Patch patch, int dy, int dx)
+{
+    return *(local const PASTE(PIXEL, _block) *)(patch.pixels + dy * TILE_PITCH + dx);
+}
+
+#else
+
+// The work-items share out pieces of 16 bytes.
+INLINE void fill_tile(Patch tile, Image image, int height, int width)
+{
+    const uint pieces = TILE_PITCH / MARGIN, items = get_local_size(0) * get_local_size(1);
+    const uint item = get_local_id(1) * get_local_size(0) + get_local_id(0);
+    for (uint piece = item; piece < (height + 2 * REACH_Y) * pieces; piece += items) {
+        const int i = (int)(piece / pieces) - REACH_Y, j = (int)(piece % pieces) * MARGIN - MARGIN;
+        const int y = tile.y + i, x = tile.x + j;
+        local PIXEL *target = tile.pixels + i * TILE_PITCH;
+        if (y >= 0 && y < image.rows && x >= 0 && x <= image.cols - MARGIN) {
+            global const uchar *source = (global const uchar *)(image.pixels + y * image.pitch + x);
+            if (IS_ALIGNED(source, 16))
+                *(local uint4 *)(target + j) = *(global const uint4 *)source;
+            else
+                *(local uint4 *)(target + j) = keep_uint4(as_uint4(vload16(0, source)));
+        } else {
+            for (int k = MAX(j, -REACH_X); k < MIN(j + MARGIN, width + REACH_X); k++)
+                target[k] = extended_pixel(image, y, tile.x + k);
+        }
+    }
+}
+
+// The four bytes that start `bytes` to the right of a row of the patch, from aligned words.
+INLINE uint word_at(Patch patch, int dy, int bytes)
+{
+    local const uint *word = (local const uint *)(patch.pixels + dy * TILE_PITCH) + (bytes >> 2);
+    const int shift = 8 * (bytes & 3);
+    return shift ? word[0] >> shift | word[1] << (32 - shift) : word[0];
+}
+
+// P[y + dy, x + dx] for each x of the patch.
+INLINE pixelv neighbours(Patch patch, int dy, int dx)
+{
+    union { uint word[sizeof(pixelv) / 4]; pixelv vector; } row;
+    UNROLL for (int k = 0; k < sizeof(pixelv) / 4; k++)
+        row.word[k] = word_at(patch, dy, dx * (int)sizeof(PIXEL) + 4 * k);
+    return row.vector;
+}
+
+#endif
+
+// Stands once, in the outermost scope of a kernel. Every work-item must reach it.
+#define FOR_EACH_PATCH(patch, name)                                                                       \
+    local PIXEL tile_memory[(TILE_ROWS + 2 * REACH_Y) * TILE_PITCH] __attribute__((aligned(64)));         \
+    const Patch tile = {tile_memory + REACH_Y * TILE_PITCH + MARGIN, get_group_id(1) * TILE_ROWS,         \
+                        get_group_id(0) * TILE_COLS};                                                     \
+    const int tile_rows = MIN(rows - tile.y, TILE_ROWS), tile_cols = MIN(cols - tile.x, TILE_COLS);       \
+    fill_tile(tile, IMAGE_AT(name, get_group_id(2)), tile_rows, tile_cols);                               \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                                         \
+    for (int top = get_local_id(1) * PATCH_ROWS; top < tile_rows; top += get_local_size(1) * PATCH_ROWS)  \
+        for (int left = get_local_id(0) * LANES; left < tile_cols; left += get_local_size(0) * LANES)     \
+            for (Patch patch = {tile.pixels + top * TILE_PITCH + left, tile.y + top, tile.x + left},      \
+                       *once = &patch; once; once = 0)
+
+#define FOR_EACH_ROW(i) UNROLL for (int i = 0; i < PATCH_ROWS; i++)
+
+// Row i of the patch in a tensor of the image's shape, and a store there that stops at the image's edges.
+#define PATCH_ROW(name, patch, i) (ROW(name, (long)get_group_id(2) * rows + patch.y) + patch.x + (i) * name##_pitch)
+#define PUT_ROW(T, name, patch, i, v)                                  \
+    do {                                                               \
+        if (patch.y + (i) < rows)                                      \
+            STORE(T, PATCH_ROW(name, patch, i), cols - patch.x, v);    \
+    } while (0)

@@ -1,0 +1,59 @@
+// How a tensor reaches a kernel, and how vectors of it are read and written.
+#include "vector.h"
+
+// The three arguments into which a pyopencl Array expands. Offset and pitch count elements.
+#define INPUT(T, name) global const T *name, long name##_offset, long name##_pitch
+#define OUTPUT(T, name) global T *name, long name##_offset, long name##_pitch
+#define ROW(name, y) (name + name##_offset + (y) * name##_pitch)
+
+// The first `count` lanes, or all if there are fewer, at any address. Lanes that are not read are 0.
+#define LOAD(T, address, count) PASTE(load_, T)(address, count)
+#define STORE(T, address, count, v) PASTE(store_, T)(address, count, v)
+
+#define IS_ALIGNED(address, bytes) ((size_t)(address) % (bytes) == 0)
+
+// A whole vector moves as a BLOCK: unaligned on a CPU, as aligned words on a GPU.
+#if KV_CPU
+#define DEFINE_BLOCK(T, bytes) typedef T##v T##_block __attribute__((aligned(1)));
+#define IS_WHOLE(T, address, count) (count >= LANES)
+#define FROM_BLOCK(T, bytes, block) (block)
+#define TO_BLOCK(T, bytes, v) (v)
+#define EACH_LANE(i, count) _Pragma("nounroll") for (int i = 0; i < count; i++)
+#else
+#include "words.h"
+#define DEFINE_BLOCK(T, bytes) typedef WORDS(bytes) T##_block;
+#define IS_WHOLE(T, address, count) (count >= LANES && IS_ALIGNED(address, sizeof(T##v)))
+#define FROM_BLOCK(T, bytes, block) AS(T, PASTE(keep_, WORDS(bytes))(block))
+#define TO_BLOCK(T, bytes, v) PASTE(keep_, WORDS(bytes))(PASTE(as_, WORDS(bytes))(v))
+// Unrolled, so that the lanes stay in registers.
+#define EACH_LANE(i, count) UNROLL for (int i = 0; i < LANES; i++) if (i < count)
+#endif
+
+#define DEFINE_ACCESS(T, bytes)                                                \
+    DEFINE_BLOCK(T, bytes)                                                     \
+    typedef union { T##v vector; T lane[LANES]; } T##_lanes;                   \
+    INLINE T##v load_##T(global const T *address, long count)                  \
+    {                                                                          \
+        if (IS_WHOLE(T, address, count))                                       \
+            return FROM_BLOCK(T, bytes, *(global const T##_block *)address);   \
+        T##_lanes part = {(T##v)0};                                            \
+        EACH_LANE(i, count) part.lane[i] = address[i];                         \
+        return part.vector;                                                    \
+    }                                                                          \
+    INLINE void store_##T(global T *address, long count, T##v v)               \
+    {                                                                          \
+        if (IS_WHOLE(T, address, count)) {                                     \
+            *(global T##_block *)address = TO_BLOCK(T, bytes, v);              \
+        } else {                                                               \
+            const T##_lanes part = {v};                                        \
+            EACH_LANE(i, count) address[i] = part.lane[i];                     \
+        }                                                                      \
+    }
+
+DEFINE_ACCESS(uchar, 1)
+DEFINE_ACCESS(char, 1)
+DEFINE_ACCESS(ushort, 2)
+DEFINE_ACCESS(short, 2)
+DEFINE_ACCESS(uint, 4)
+DEFINE_ACCESS(int, 4)
+DEFINE_ACCESS(float, 4)
