@@ -26,7 +26,7 @@ def by_strides(plan: Callable[..., Run]) -> Run:
 
 
 def table_of(axes: Sequence[Axis]) -> Array:
-    """A row for each axis, and at least one: its length, then its strides."""
+    """A row for each axis: its length, then its strides."""
     return np.array([(length, *strides) for length, strides in axes], np.int64)
 
 
@@ -71,15 +71,15 @@ def permuted_axes(call: Call, src: Strides, dst: Strides) -> tuple[Axis, Axis | 
     return written, axes.pop(*contiguous) if contiguous else Axis(1, (size, size)), axes
 
 
-def tiles_of(written: Axis, read: Axis, rows: int, cols: int) -> list[Axis]:
-    """Axes over tiles of `rows` along `written` by `cols` along `read`.
+def tiles_of(written: Axis, read: Axis, others: Sequence[Axis], rows: int, cols: int) -> list[Axis]:
+    """Axes over tiles of `rows` along `written` by `cols` along `read`, and then the others.
 
     Two further strides count the elements that come before a tile along each.
     """
     return [
         Axis(-(-axis.length // side), (*(step * side for step in axis.strides), *counts))
         for axis, side, counts in ((written, rows, (rows, 0)), (read, cols, (0, cols)))
-    ]
+    ] + [Axis(length, (*strides, 0, 0)) for length, strides in others]
 
 
 class PaddedAxis(NamedTuple):

@@ -129,8 +129,7 @@ def permute(call: Call, *, threads: int | None) -> Run:
         written, read, others = permuted_axes(call, src, dst)
         if read is None:
             return plan_axes(_copy(), [Axis(written.length * size, (1, 1)), *others], threads, (), cost=0.05)
-        axes = tiles_of(written, read, *(each // size for each in _TILE_BYTES))
-        axes += [Axis(length, (*strides, 0, 0)) for length, strides in others]
+        axes = tiles_of(written, read, others, *(each // size for each in _TILE_BYTES))
         table, plane = table_of(axes), (written.length, read.length, written.strides[0], read.strides[1])
         tiles = math.prod(axis.length for axis in axes)
         launch = _transpose(f"uint{8 * size}").split(tiles, threads, work=0.1 * call.src.nbytes)

@@ -1,0 +1,43 @@
+"""Launches of kernels that are built on strided.h."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from implementations.cl.device import is_cpu
+from implementations.cl.elementwise import CPU_SPAN, GPU_ACCESS_BYTES
+from implementations.cl.launch import constants, global_size
+from implementations.cl.program import Kernel
+from implementations.strided import Axis, Strides, broadcast_axes, by_strides, table_of
+from validation.implementation import Run
+
+
+def plan_axes(
+    kernel: Kernel, queue: cl.CommandQueue, axes: Sequence[Axis], widest: int, group: int, *arguments: Any
+) -> Run:
+    """`run(*tensors)`, which launches `kernel(tensors..., WALK, arguments...)`.
+
+    The axes have strides for two inputs and the output, and `widest` is the size that sets GPU_LANES.
+    """
+    span = CPU_SPAN if is_cpu(queue.device) else GPU_ACCESS_BYTES // widest
+    (cols, steps), *others = axes
+    runs = Axis(-(-cols // span), (*(step * span for step in steps), span))
+    walked = [runs, *(Axis(length, (*strides, 0)) for length, strides in others)]
+    table, items = constants(queue, table_of(walked)), math.prod(axis.length for axis in walked)
+    walk = np.int32(len(walked)), np.int64(items), np.int64(cols), np.array(steps[:2], np.int64)
+    size = global_size([items], [1], [group])
+    return lambda *tensors: kernel(queue, size, (group,), *tensors, table.data, *walk, *arguments)
+
+
+def plan(
+    kernel: Kernel, queue: cl.CommandQueue, tensors: Sequence[Any], widest: int, group: int, *arguments: Any
+) -> Run:
+    """As `plan_axes`, given the shapes and types of two inputs that broadcast and of the output."""
+
+    def planned(*strides: Strides) -> Run:
+        return plan_axes(kernel, queue, broadcast_axes(tensors, strides), widest, group, *arguments)
+
+    return by_strides(planned)

@@ -1,0 +1,94 @@
+"""permute, transpose and pad. They move bits, so a kernel serves every type of one size."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from pyopencl.array import Array
+
+from implementations.cl import broadcast, elementwise
+from implementations.cl.elementwise import CPU_SPAN, GPU_ACCESS_BYTES
+from implementations.cl.launch import c_type, cl_kernel, constants, global_size
+from implementations.cl.program import Program
+from implementations.strided import (
+    PAD_MODES,
+    Axis,
+    PaddedAxis,
+    Strides,
+    by_strides,
+    pad_value,
+    padded_axes,
+    permuted_axes,
+    table_of,
+    tiles_of,
+)
+from validation.call import Call
+from validation.implementation import Run
+
+_TILE_BYTES = 128
+_TILE_GROUP = 128
+_THINNEST_TILED = 12
+_PAD_ROWS = 8
+
+
+def _permute_options(call: Call) -> list[str]:
+    size = call.src.dtype.itemsize
+    lanes = [f"-D{device}_LANES={GPU_ACCESS_BYTES // size}" for device in ("CPU", "GPU")]
+    return [*lanes, f"-DCPU_SPAN={CPU_SPAN}", f"-DT={c_type(f'u{size}')}", f"-DGROUP={_TILE_GROUP}"]
+
+
+@cl_kernel("permute", options=_permute_options, settings=elementwise.settings)
+@cl_kernel("transpose", source="permute.cl", options=_permute_options, settings=elementwise.settings)
+def permute(program: Program, queue: cl.CommandQueue, call: Call, group: int) -> Run:
+    size = call.src.dtype.itemsize
+
+    def plan(src: Strides, dst: Strides) -> Run:
+        written, read, others = permuted_axes(call, src, dst)
+        if read is None or min(written.length, read.length) < _THINNEST_TILED:
+            gathered = [written, *filter(None, [read]), *others]
+            axes = [Axis(length, (source, 0, target)) for length, (source, target) in gathered]
+            return broadcast.plan_axes(program.gather, queue, axes, size, group)
+        axes = tiles_of(written, read, others, _TILE_BYTES // size, _TILE_BYTES // size)
+        table, items = constants(queue, table_of(axes)), _TILE_GROUP * math.prod(axis.length for axis in axes)
+        plane = np.array([(written.length, read.length), (written.strides[0], read.strides[1])], np.int64)
+        return lambda *tensors: program.transpose(
+            queue, (items,), (_TILE_GROUP,), *tensors, table.data, np.int32(len(axes)), *plane
+        )
+
+    return by_strides(plan)
+
+
+def _in_words(axes: list[PaddedAxis], mode: str, misalignment: int) -> list[PaddedAxis]:
+    """The axes with the first counted in the widest word that every run of elements is made of."""
+    along, *others = axes
+    size = along.src_stride
+    if mode != "constant" and along.length > along.src_length:
+        return axes
+    lengths = [n * size for n in along[:3]]
+    common = math.gcd(misalignment, *lengths, *(stride for axis in others for stride in axis[3:]))
+    word = next(each for each in (16, 4, 2, 1) if common % each == 0)
+    length, before, src_length = (n // word for n in lengths)
+    return [PaddedAxis(length, before, src_length, word, word), *others]
+
+
+@cl_kernel("pad", options=["-DCPU_LANES=4", f"-DROWS={_PAD_ROWS}"], settings=elementwise.settings)
+def pad(program: Program, queue: cl.CommandQueue, call: Call, group: int) -> Run:
+    element, mode = pad_value(call), np.int32(PAD_MODES.index(call.mode))
+
+    @functools.lru_cache(maxsize=16)
+    def plan(src: Strides, dst: Strides, misalignment: int) -> tuple[Any, ...]:
+        along, down, *others = axes = _in_words(padded_axes(call, src, dst), call.mode, misalignment)
+        items = along.length * -(-down.length // _PAD_ROWS) * math.prod(axis.length for axis in others)
+        value = np.tile(element, along.src_stride // element.itemsize)
+        table, sizes = constants(queue, np.array(axes, np.int64)), (np.int32(len(axes)), np.int64(items))
+        kernel = getattr(program, f"pad{along.src_stride}")
+        return kernel, global_size([items], [1], [group]), table, *sizes, mode, value
+
+    def run(src: Array, dst: Array) -> None:
+        kernel, items, table, *arguments = plan(src.strides, dst.strides, (src.offset | dst.offset) % 16)
+        tensors = src.base_data, np.int64(src.offset), dst.base_data, np.int64(dst.offset)
+        kernel(queue, items, (group,), *tensors, table.data, *arguments)
+
+    return run

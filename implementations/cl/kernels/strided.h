@@ -1,0 +1,32 @@
+// The skeleton of kernels whose tensors have any rank and strides of their own. broadcast.py plans them.
+#include "elementwise.h"
+
+// A row of `axes` is a length and four strides, fastest axis first. Returns the four offsets of a point.
+INLINE long4 locate(global const long *axes, int rank, ulong point)
+{
+    long4 place = 0;
+    for (; rank > 1; rank--, axes += 5) {
+        const ulong rest = point / axes[0];
+        place += (long)(point - rest * axes[0]) * vload4(0, axes + 1);
+        point = rest;
+    }
+    return place + (long)point * vload4(0, axes + 1);
+}
+
+#define AT(T, name, bytes) ((global T *)((global char *)(name + name##_offset) + (bytes)))
+
+// `steps` are the strides of the two inputs along a row of `cols` elements.
+#define WALK global const long *axes, int rank, long items, long cols, long2 steps
+
+// The work-item's run starts at the offsets at.s0 and at.s1 of the inputs and at.s2 of the output,
+// which are column at.s3 of a row.
+#define FOR_EACH_STRIDED_VECTOR(at, x)                           \
+    if (get_global_id(0) >= items)                               \
+        return;                                                  \
+    const long4 at = locate(axes, rank, get_global_id(0));       \
+    for (long x = 0; x < SPAN && (SPAN == LANES || at.s3 + x < cols); x += LANES)
+
+#define LEFT(at, x) (cols - at.s3 - x)
+#define OPERAND(T, name, which, at, x) \
+    (steps.which ? LOAD(T, AT(T, name, at.which) + x, LEFT(at, x)) : (VECTOR(T))(*AT(T, name, at.which)))
+#define RESULT(T, name, at, x, v) STORE(T, AT(T, name, at.s2) + x, LEFT(at, x), v)
