@@ -37,7 +37,7 @@ def maths_for(dtype: str) -> ModuleType:
     return elementary_half if dtype == F16 else elementary
 
 
-FUNCTIONS: dict[str, Callable[[Value, Any, Any, ModuleType], Value]] = {
+FUNCTIONS: dict[str, Callable[..., Value]] = {
     "logistic": lambda x, a, b, maths: maths.divide(1.0, 1.0 + maths.exp(-x)),
     "tanh": lambda x, a, b, maths: maths.tanh(x * b) * a,
     "relu": lambda x, a, b, maths: maximum(x, 0.0),

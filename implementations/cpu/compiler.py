@@ -10,6 +10,7 @@ import inspect
 import pickle
 import re
 import sys
+import time
 import typing
 import uuid
 from collections.abc import Callable, Mapping
@@ -26,6 +27,7 @@ from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 
 from implementations.cpu.bridge import RowsType
+from implementations.cpu.jit import IMPORTED_AT
 from implementations.cpu.memory import Rows
 from implementations.cpu.wrapper import KernelCompiler
 from validation.cache import cache_folder
@@ -38,12 +40,15 @@ COMPILED: list[str] = []
 """The kernels that this process did not find on disk."""
 
 _LOADED: dict[str, Any] = {}
+_folder = functools.cache(cache_folder)
 
 
 @functools.cache
 def _read(source: Path) -> tuple[str, list[Path]]:
     """A file's digest, and the files of this package that it imports."""
     text = source.read_text(encoding="utf-8")
+    if IMPORTED_AT < source.stat().st_mtime <= time.time():
+        text += uuid.uuid4().hex  # This process may hold the old code, which must not be stored as the new.
     imported = []
     for module, names in _IMPORT.findall(text):
         path = PACKAGE.joinpath(*module.split("."))
@@ -125,7 +130,7 @@ def _save(file: Path, result: Any) -> None:
 def load_or_compile(factory: Callable[..., Any], constants: tuple[Any, ...], named: Mapping[str, Any]) -> Any:
     name = _key(factory, (constants, tuple(named.items())))
     if name not in _LOADED:
-        file = cache_folder("cpu") / f"{name}.bin"
+        file = _folder("cpu") / f"{name}.bin"
         result = _load(file)
         if result is None:
             result = _compile(factory(*constants, **named), name)

@@ -14,7 +14,6 @@ from implementations.cpu.jit import Function, Kernel
 from implementations.cpu.memory import CACHE_LINE
 from implementations.cpu.simd import (
     LANES,
-    U8,
     Pointer,
     Rows,
     Value,
@@ -25,18 +24,14 @@ from implementations.cpu.simd import (
     loop,
     maximum,
     minimum,
-    pointer,
-    prefetch,
     repeat_while,
     row,
     select,
     store,
+    stream,
 )
 from validation.call import Call
 from validation.implementation import Run
-
-PREFETCH_BYTES = 2048
-"""One core streams about 40% faster when it asks this far ahead: the hardware stops at each page."""
 
 
 def tuple_of(annotations: Sequence[Any]) -> Any:
@@ -65,8 +60,7 @@ def elementwise(
 
     def apply(places: list[Pointer], count: Value, values: tuple[Any, ...]) -> None:
         for at in places:
-            for ahead in range(0, lanes * at.dtype.itemsize, CACHE_LINE):
-                prefetch(pointer(at, U8) + PREFETCH_BYTES + ahead)
+            stream(at, lanes)
         results = body(*(load(at, lanes, count) for at in places[: len(inputs)]), *values)
         for at, result in zip(places[len(inputs) :], as_tuple(results), strict=True):
             store(at, result, count)

@@ -1,6 +1,7 @@
 """Kernels: specialized by plain constants, compiled on first use and kept on disk."""
 
 import functools
+import time
 import uuid
 from collections.abc import Callable
 from typing import Any
@@ -8,9 +9,11 @@ from typing import Any
 from llvmlite import ir
 
 from implementations.cpu.threads import Launch, launcher
-from implementations.cpu.trace import S32, S64, Value, as_value, builder, ir_type, stack_slot
+from implementations.cpu.trace import S32, S64, as_value, builder, ir_type, stack_slot
 
 Function = Callable[..., Any]
+
+IMPORTED_AT = time.time()
 
 
 class Kernel:
@@ -55,7 +58,7 @@ def kernel(factory: Callable[..., Function]) -> Callable[..., Kernel]:
     return functools.lru_cache(maxsize=None, typed=True)(functools.partial(Kernel, factory))
 
 
-def call_kernel(address: Value, *args: Any) -> None:
+def call_kernel(address: Any, *args: Any) -> None:
     """Call a kernel that returns nothing and cannot fail, from a traced function. Tuples go unpacked."""
     result, exception = (stack_slot(ir_type(S64)) for _ in range(2))
     operands = [result, exception, *(as_value(each).ir for each in args)]

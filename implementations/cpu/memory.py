@@ -32,6 +32,7 @@ from implementations.cpu.trace import (
 from validation.errors import DeviceError
 
 CACHE_LINE = 64
+_PREFETCH_BYTES = 2048
 
 
 class Rows(NamedTuple):
@@ -138,6 +139,13 @@ def copy(dst: Pointer, src: Pointer, count: Any) -> None:
 def prefetch(at: Pointer, write: bool = False) -> None:
     """Ask for a cache line ahead of its use. Any address is safe."""
     call("llvm.prefetch.p0", ir.VoidType(), at.to(ir_type(U8)), *map(ir_type(S32), (int(write), 3, 1)))
+
+
+@inline
+def stream(at: Pointer, lanes: int) -> None:
+    """For each vector of a long run of loads or stores, since the hardware prefetches only within a page."""
+    for ahead in range(0, lanes * at.dtype.itemsize, CACHE_LINE):
+        prefetch(pointer(at, U8) + _PREFETCH_BYTES + ahead)
 
 
 def _first_lanes(count: Value, lanes: int) -> Value:

@@ -29,6 +29,7 @@ from implementations.cpu.simd import (
     splat,
     stack,
     store,
+    stream,
     when,
 )
 from validation.call import Call
@@ -60,11 +61,12 @@ def extend_row(line: Pointer, src: Rows, top: Any, y: Any, border: Border, reach
     value = convert(border.value, line.dtype)
     for from_image in either(((y >= 0) & (y < border.height)) | border.replicate, likely=True):
         for x in loop(0, src.width, lanes):
+            stream(source + x, lanes)
             store(line + x, load(source + x, lanes, src.width - x) if from_image else splat(value, lanes))
     left, right = (splat(select(border.replicate, source[x], value), lanes) for x in (0, src.width - 1))
-    for x in range(0, reach, lanes):
-        store(line - lanes - x, left)
-        store(line + src.width + x, right)
+    for done in range(0, reach, lanes):
+        store(line - lanes - done, left)
+        store(line + src.width + done, right)
 
 
 class Lines:
@@ -164,6 +166,7 @@ def neighbourhood(
                 else:
                     window = [taps(source[0] + x) for source in sources]
                 for at, result in zip(targets, as_tuple(body(window, *values)), strict=True):
+                    stream(at + x, step)
                     store(at + x, result, src.width - x)
         for lines in (extended, *passes):
             lines.release()

@@ -26,7 +26,7 @@ def dequantize(stored: Value, quant: Quant) -> Value:
 @inline
 def quantize(real: Value, quant: Quant, dtype: DTypeLike, ties_to_even: Any = False) -> Value:
     """Saturated to an 8- or 16-bit type, with ties away from zero. NaN gives the offset."""
-    limits, steps = np.iinfo(np.dtype(dtype)), real / quant.scale
+    limits, steps = np.iinfo(np.dtype(dtype).name), real / quant.scale
     steps = clamp(select(steps == steps, steps, 0.0), limits.min - quant.offset, limits.max - quant.offset)
     rounded = round_even(steps) if ties_to_even else steps + copysign(_JUST_BELOW_HALF, steps)
     return convert(convert(rounded, S32) + quant.offset, dtype)

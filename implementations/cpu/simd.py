@@ -52,6 +52,7 @@ from implementations.cpu.memory import (
     row,
     stack,
     store,
+    stream,
 )
 from implementations.cpu.trace import (
     BOOL,

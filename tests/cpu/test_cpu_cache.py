@@ -39,12 +39,12 @@ class Install:
         for name, text in {"probe": PROBE, "middle": MIDDLE, "inner": INNER.format(1)}.items():
             (self.package / f"{name}.py").write_text(text)
 
-    def start(self, cache="cache"):
+    def start(self, cache="cache", script=SCRIPT):
         paths = {
             "KERNELVET_CACHE": str(self.root / cache),
             "PYTHONPATH": str(Path(validation.__file__).parents[1]),
         }
-        command = [sys.executable, "-B", "-c", SCRIPT]
+        command = [sys.executable, "-B", "-c", script]
         return subprocess.Popen(
             command, cwd=self.root, env=os.environ | paths, stdout=subprocess.PIPE, text=True
         )
@@ -69,6 +69,12 @@ def test_a_kernel_is_compiled_again_only_after_an_edit_to_what_it_imports(instal
         unrelated.write("# An edit.\n")
     assert install.run() == (21, 0)
     (install.package / "inner.py").write_text(INNER.format(2))
+    assert install.run() == (22, 1)
+
+
+def test_an_edit_during_a_run_does_not_poison_the_cache(install):
+    edit = f"open({str(install.package / 'inner.py')!r}, 'w').write({INNER.format(2)!r})"
+    assert install.run(script=SCRIPT.replace("print", f"{edit}; print")) == (21, 1)
     assert install.run() == (22, 1)
 
 

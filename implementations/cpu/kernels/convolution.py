@@ -45,6 +45,7 @@ from implementations.cpu.simd import (
     shuffle,
     splat,
     store,
+    stream,
 )
 from implementations.cpu.trace import builder
 from validation.call import Call
@@ -75,9 +76,8 @@ class Term(NamedTuple):
 @functools.cache
 def _terms(method: str, cols: int) -> list[Term]:
     """A row of the matrix: four bytes at once, two bytes into int16 (two phases), or two words."""
-    lane, pieces = {"quads": (4, [(0, 1, 2, 3)]), "bytes": (2, [(0, 1)]), "words": (4, [(0, 2), (1, 3)])}[
-        method
-    ]
+    lane = 2 if method == "bytes" else 4
+    pieces: list[Sequence[int]] = [(0, 2), (1, 3)] if method == "words" else [range(lane)]
     groups = [tuple(start + each for each in piece) for start in range(0, cols + 3, lane) for piece in pieces]
     return [Term(p, group) for group in groups for p in range(lane) if any(0 <= j - p < cols for j in group)]
 
@@ -171,6 +171,7 @@ def _convolve(method: str, fixed_rows: int | None, cols: int, dtype: str) -> Fun
                     for left, sums in tiles:
                         add(sums, line + left, row_weights)
                 for left, sums in tiles:
+                    stream(target + left, VECTOR_BYTES)
                     store(target + left, _finish(sums, scaling, dtype), src.width - left)
         for each in {extended, lines}:
             each.release()

@@ -70,9 +70,7 @@ class Blocks(NamedTuple):
     threshold: float
 
 
-def _votes(
-    above: Pointer, line: Pointer, below: Pointer, bins: Value, phase_type: str
-) -> tuple[Value, Value]:
+def _votes(above: Pointer, line: Pointer, below: Pointer, bins: Any, phase_type: str) -> tuple[Value, Value]:
     """Each pixel's bin, and its votes for that bin and the next, as whole multiples of `1 / (2 * span)`."""
     span = _SPAN[phase_type]
     left, right, up, down = (convert(load(at, _STEP), S16) for at in (line - 1, line + 1, above, below))
