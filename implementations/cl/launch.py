@@ -53,7 +53,7 @@ def quantization_argument(info: TensorInfo) -> NDArray[np.float32]:
 
 
 def group_settings(*gpu_sizes: int) -> Callable[[cl.Device], Settings]:
-    """Settings that offer `group`, the work-items in a group: these on a GPU, the default first; 1 on a CPU."""
+    """Settings that offer `group`, the size of a work-group: these on a GPU, default first; 1 on a CPU."""
 
     def settings(device: cl.Device) -> Settings:
         if is_cpu(device):

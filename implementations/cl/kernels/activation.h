@@ -6,14 +6,14 @@ INLINE floatv gated(floatv x, floatv gate) { return gate == 0.0f ? gate : x * ga
 
 INLINE floatv activation_logistic(floatv x, float a, float b)
 {
-    const floatv small = exp_nonpositive(-absolute(x));
-    return (x < 0.0f ? small : 1.0f) / (1.0f + small);
+    const floatv small = exponential(-absolute(x));
+    return divide_moderate(x < 0.0f ? small : 1.0f, 1.0f + small);
 }
 
 INLINE floatv activation_tanh(floatv x, float a, float b)
 {
     const floatv z = b * x, e = expm1_nonpositive(-2.0f * absolute(z));
-    return a * ((z < 0.0f ? e : -e) / (2.0f + e));
+    return a * divide_moderate(z < 0.0f ? e : -e, 2.0f + e);
 }
 
 // identity, relu, bounded_relu and lu_bounded_relu: the host supplies the bounds that they imply.
@@ -23,7 +23,7 @@ INLINE floatv activation_leaky_relu(floatv x, float a, float b) { return x > 0.0
 
 INLINE floatv activation_soft_relu(floatv x, float a, float b)
 {
-    return MAX(x, 0.0f) + log1p_unit(exp_nonpositive(-absolute(x)));
+    return MAX(x, 0.0f) + log1p_unit(exponential(-absolute(x)));
 }
 
 INLINE floatv activation_elu(floatv x, float a, float b) { return x > 0.0f ? x : a * expm1_nonpositive(x); }

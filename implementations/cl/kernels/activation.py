@@ -7,7 +7,8 @@ import numpy as np
 import pyopencl as cl
 
 from implementations.cl import elementwise
-from implementations.cl.launch import cl_kernel, quantization_argument, type_option
+from implementations.cl.kernels.unary import plan_unary, unary_options
+from implementations.cl.launch import cl_kernel
 from implementations.cl.program import Program
 from validation.call import Call
 from validation.implementation import Run
@@ -40,12 +41,9 @@ def activation_arguments(activation: Activation) -> tuple[np.float32, np.float32
 
 
 def _options(call: Call) -> list[str]:
-    return [*elementwise.options(call), type_option("TYPE", call.src), activation_option(call.params)]
+    return [*unary_options(call), activation_option(call.params)]
 
 
 @cl_kernel("activation", options=_options, settings=elementwise.settings, in_place=True)
 def activation(program: Program, queue: cl.CommandQueue, call: Call, group: int) -> Run:
-    quantizations = quantization_argument(call.src), quantization_argument(call.dst)
-    return elementwise.plan(
-        program.apply, queue, call, group, *activation_arguments(call.params), *quantizations
-    )
+    return plan_unary(program, queue, call, group, *_resolve(call.params)[1:])

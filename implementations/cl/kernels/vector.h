@@ -55,3 +55,12 @@ DEFINE_VECTOR(float)
 #define MIN(a, b) ((b) < (a) ? (b) : (a))
 #define MAX(a, b) ((a) < (b) ? (b) : (a))
 #define CLAMP(v, low, high) MIN(MAX(v, low), high)
+
+// Whether a comparison holds in any lane, for lanes of 32 bits. PoCL's any() tests them one by one.
+#if LANES == 1
+#define ANY(comparison) (comparison)
+#elif KV_CPU && __clang_major__ >= 14
+#define ANY(comparison) (__builtin_reduce_or(comparison) != 0)
+#else
+#define ANY(comparison) any(comparison)
+#endif
