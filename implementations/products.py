@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -74,6 +74,8 @@ class Product(NamedTuple):
     dst: Steps
     """For every element: `Axis.output_step` comes on top."""
     weights_per_item: Step = Step()
+    depthwise: bool = False
+    """Each group is one input channel."""
 
     @property
     def taps(self) -> int:
@@ -83,12 +85,8 @@ class Product(NamedTuple):
     def padded(self) -> bool:
         return self.y.padded or self.x.padded
 
-    @property
-    def depthwise(self) -> bool:
-        return self.groups > 1 and self.channels == 1
 
-
-def _channels_first(values: Sequence[object], layout: str) -> list:  # type: ignore[type-arg]
+def _channels_first(values: Sequence[Any], layout: str) -> list[Any]:
     item, *rest = values
     return [item, rest[-1], *rest[:-1]] if layout == "NHWC" else [item, *rest]
 
@@ -133,7 +131,12 @@ def convolutions(call: Call) -> list[Product]:
     else:
         ys, xs = ([Axis(*each, dilation)] for each, dilation in zip(each_axis, call.dilation, strict=True))
     sizes = batch, groups, channels // groups, outputs // groups
-    return [Product(*sizes, y, x, layout == "NHWC", src, weights, dst) for y in ys for x in xs]
+    depthwise = groups == channels and (groups > 1 or call.operator == "depthwise_conv2d")
+    return [
+        Product(*sizes, y, x, layout == "NHWC", src, weights, dst, depthwise=depthwise)
+        for y in ys
+        for x in xs
+    ]
 
 
 def matrix_product(call: Call) -> Product:
