@@ -59,11 +59,16 @@ def broadcast_axes(tensors: Sequence[Any], strides: Sequence[Strides]) -> list[A
     return [Axis(1, sizes), *axes]
 
 
+def axis_order(call: Call) -> list[int]:
+    """The `axes` of a permute, or those that a transpose stands for."""
+    rank = call.src.ndim
+    return call.params.get("axes", [*range(rank - 2), rank - 1, rank - 2])
+
+
 def permuted_axes(call: Call, src: Strides, dst: Strides) -> tuple[Axis, Axis | None, list[Axis]]:
     """The axis along which `dst` is contiguous, that of `src` if it is another, and the rest."""
-    rank, size = call.src.ndim, call.src.dtype.itemsize
-    order = call.params.get("axes", [*range(rank - 2), rank - 1, rank - 2])
-    axes = _merged(call.dst.shape, [tuple(src[axis] for axis in order), dst])
+    size = call.src.dtype.itemsize
+    axes = _merged(call.dst.shape, [tuple(src[axis] for axis in axis_order(call)), dst])
     written = axes.pop(0) if axes and axes[0].strides[1] == size else Axis(1, (size, size))
     if written.strides[0] == size:
         return written, None, axes

@@ -7,17 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from implementations.cpu.elementwise import tuple_of
+from implementations.cpu.elementwise import map_row, tuple_of
 from implementations.cpu.jit import Function, Kernel
 from implementations.cpu.simd import (
     S64,
-    U8,
     Rows,
     Value,
     Variable,
     address_of,
     inline,
-    load,
     loop,
     maximum,
     minimum,
@@ -90,14 +88,10 @@ def broadcast(
                 copies = stack(bits, lanes)
                 with when(step == 0):
                     store(copies, splat(pointer(source, bits)[0], lanes))
-                operands.append(select(step == 0, address_of(copies), source))
-            end = minimum(last - y * width, width)
-            for x in loop(maximum(first - y * width, 0), end, lanes):
-                vectors = [
-                    load(pointer(pointer(operand, U8) + x * step, dtype), lanes, end - x)
-                    for operand, step, dtype in zip(operands, steps, inputs, strict=True)
-                ]
-                store(pointer(target, output) + x, body(*vectors, *values), end - x)
+                operands.append(pointer(select(step == 0, address_of(copies), source), dtype))
+            rows, moves = [*operands, pointer(target, output)], [*steps, np.dtype(output).itemsize]
+            columns = maximum(first - y * width, 0), minimum(last - y * width, width)
+            map_row(lambda *vectors: body(*vectors, *values), rows, moves, len(inputs), columns, lanes)
 
     def run(first: int, last: int, along: Rows, axes: Rows, values: Any, tensors: Any) -> None:
         map_range(first, last, along, axes, values, tensors)

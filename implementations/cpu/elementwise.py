@@ -14,6 +14,7 @@ from implementations.cpu.jit import Function, Kernel
 from implementations.cpu.memory import CACHE_LINE
 from implementations.cpu.simd import (
     LANES,
+    U8,
     Pointer,
     Rows,
     Value,
@@ -24,6 +25,7 @@ from implementations.cpu.simd import (
     loop,
     maximum,
     minimum,
+    pointer,
     repeat_while,
     row,
     select,
@@ -43,6 +45,28 @@ def as_tuple(result: Any) -> tuple[Value, ...]:
     return tuple(result) if isinstance(result, tuple | list) else (result,)
 
 
+def map_row(
+    body: Callable[..., Any], rows: list[Pointer], steps: list[Any], inputs: int, columns: Any, lanes: int
+) -> None:
+    """`body` from the first `inputs` rows to the others. `steps` are in bytes; `columns` is a range."""
+    x, end = Variable(columns[0]), columns[1]
+    size = rows[-1].dtype.itemsize
+    # In a long row, a short first step keeps the later stores from straddling cache lines.
+    skew = (address_of(rows[-1] + x.value) // size) & (math.gcd(lanes, CACHE_LINE // size) - 1)
+    advance = Variable(select(end - x.value > 8 * lanes, lanes - skew, lanes))
+    with repeat_while(lambda: x.value < end):
+        pairs = zip(rows, steps, strict=True)
+        places = [pointer(pointer(start, U8) + x.value * step, start.dtype) for start, step in pairs]
+        for at in places:
+            stream(at, lanes)
+        count = minimum(advance.value, end - x.value)
+        results = body(*(load(at, lanes, count) for at in places[:inputs]))
+        for at, result in zip(places[inputs:], as_tuple(results), strict=True):
+            store(at, result, count)
+        x.value += advance.value
+        advance.value = lanes
+
+
 def elementwise(
     body: Callable[..., Any],
     inputs: Sequence[DTypeLike],
@@ -56,14 +80,6 @@ def elementwise(
     An output may be one of the inputs.
     """
     dtypes = [np.dtype(each) for each in (*inputs, *outputs)]
-    aligned = math.gcd(lanes, CACHE_LINE // dtypes[-1].itemsize)
-
-    def apply(places: list[Pointer], count: Value, values: tuple[Any, ...]) -> None:
-        for at in places:
-            stream(at, lanes)
-        results = body(*(load(at, lanes, count) for at in places[: len(inputs)]), *values)
-        for at, result in zip(places[len(inputs) :], as_tuple(results), strict=True):
-            store(at, result, count)
 
     @inline
     def map_range(first: Value, last: Value, values: tuple[Any, ...], tensors: tuple[Rows, ...]) -> None:
@@ -72,15 +88,9 @@ def elementwise(
         width = select(functools.reduce(operator.and_, dense), width * tensors[0].height, width)
         for y in loop(first // width, (last + width - 1) // width):
             rows = [row(tensor, y, dtype) for tensor, dtype in zip(tensors, dtypes, strict=True)]
-            end = minimum(last - y * width, width)
-            x = Variable(maximum(first - y * width, 0))
-            # In a long row, a short first step keeps the later stores from straddling cache lines.
-            skew = (address_of(rows[-1] + x.value) // dtypes[-1].itemsize) & (aligned - 1)
-            step = Variable(select(end - x.value > 8 * lanes, lanes - skew, lanes))
-            with repeat_while(lambda: x.value < end):  # noqa: B023
-                apply([at + x.value for at in rows], minimum(step.value, end - x.value), values)
-                x.value += step.value
-                step.value = lanes
+            steps = [dtype.itemsize for dtype in dtypes]
+            columns = maximum(first - y * width, 0), minimum(last - y * width, width)
+            map_row(lambda *vectors: body(*vectors, *values), rows, steps, len(inputs), columns, lanes)
 
     def run(first: int, last: int, values: Any, tensors: Any) -> None:
         map_range(first, last, values, tensors)
