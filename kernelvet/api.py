@@ -87,12 +87,23 @@ class _Values:
         return [name for name, array in self._inputs.items() if is_device_array(array)]
 
     def __call__(self, name: str) -> Array:
-        array = self._inputs[name]
-        if is_device_array(array):
-            from implementations.cl.transfer import to_host
+        return to_host(self._inputs[name])
 
-            return to_host(array)
+
+def to_device(array: Any, device: str | None = None) -> Any:
+    """A pyopencl Array with these values. Operators take such arrays, and return them, without a copy."""
+    from implementations.cl import transfer
+
+    return transfer.to_device(_array(array), device)
+
+
+def to_host(array: Any) -> Array:
+    """A NumPy array with the values of an array on either side."""
+    if not is_device_array(array):
         return _array(array)
+    from implementations.cl import transfer
+
+    return transfer.to_host(array)
 
 
 def _signature(arrays: Sequence[Any]) -> list[Any]:

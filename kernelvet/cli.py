@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from kernelvet.commands import bench, checking, vectors
+from kernelvet.commands import bench, checking, deeper, vectors
 from validation.errors import BuildError, DeviceError, UsageError
 
 _PLAIN = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
@@ -19,6 +19,8 @@ app = typer.Typer(
 app.command()(checking.run)
 app.command()(checking.check)
 app.command()(bench.bench)
+app.command()(deeper.sweep)
+app.command()(deeper.mutate)
 
 vectors_app = typer.Typer(help="Check or export test vectors.", **_PLAIN)  # type: ignore[arg-type]
 vectors_app.command()(vectors.check)

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 Record = Mapping[str, Any]
 
+LOWEST_MUTATION_SCORE = 0.95
 ENOUGH_FOR_A_PATTERN = 1e-3
 """A value that all failures share is named if chance would do that less often than this."""
 
@@ -55,6 +56,7 @@ class Outcome:
         """For each implementation, the number of cases with each status."""
         self.skipped: Counter[tuple[str, str]] = Counter()
         self.contracts: list[Record] = []
+        self.mutants: Counter[str] = Counter()
         self.compared = 0
         self._groups: dict[tuple[str, str, str], FailureGroup] = {}
         self._ran: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
@@ -69,6 +71,8 @@ class Outcome:
     def add(self, record: Record) -> None:
         if record["kind"] == "contract":
             self.contracts.append(record)
+        if record["kind"] == "mutant":
+            self.mutants[record["outcome"]] += 1
         if record["kind"] != "case":
             return
         kernel = record["operator"], record["implementation"]
@@ -85,6 +89,17 @@ class Outcome:
     @property
     def totals(self) -> Counter[str]:
         return sum(self.counts.values(), Counter())
+
+    @property
+    def done(self) -> int:
+        """How many of a run's planned tasks have a result."""
+        return self.totals.total() + self.mutants.total()
+
+    @property
+    def mutation_score(self) -> float | None:
+        """The share caught of the mutants that compile and are not equivalent."""
+        counted = self.mutants["caught"] + self.mutants["survived"]
+        return self.mutants["caught"] / counted if counted else None
 
     @property
     def failures(self) -> list[FailureGroup]:
@@ -105,6 +120,8 @@ class Outcome:
         """1 if a kernel failed, 2 if no output was compared, else 0."""
         if self._groups:
             return 1
+        if self.mutation_score is not None:
+            return int(self.mutation_score < LOWEST_MUTATION_SCORE)
         return 0 if self.compared else 2
 
     def explanation(self) -> str:

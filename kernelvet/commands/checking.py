@@ -1,24 +1,31 @@
 """`run` and `check`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit
 
 from kernelvet.commands import options as o
 
+if TYPE_CHECKING:
+    from kernelvet.engine.job import Job
 
-def _finish(
-    planner: str, arguments: dict[str, Any], out: Path | None, keyword: str, jobs: int | None, **options: Any
-) -> None:
-    from kernelvet.commands.running import execute
+
+def _job(planner: str, arguments: dict[str, Any], keyword: str, shard: str | None, **options: Any) -> "Job":
     from kernelvet.engine.job import Job
     from kernelvet.engine.options import Options
 
+    return Job(
+        f"kernelvet.engine.tasks:{planner}", Options(**options), arguments, keyword, o.parse_shard(shard)
+    )
+
+
+def _finish(job: "Job", out: Path | None, jobs: int | None, hosts: list[str] | None) -> None:
+    from kernelvet.commands.running import Spread, execute
+
     # Rerunning one case from a report must not replace that report.
-    folder = out or (None if options["case"] else o.DEFAULT_OUT)
-    job = Job(f"kernelvet.engine.tasks:{planner}", Options(**options), arguments)
-    raise Exit(execute(job, folder, keyword, jobs).exit_status)
+    folder = out or (None if job.options.case else o.DEFAULT_OUT)
+    raise Exit(execute(job, folder, Spread(jobs, hosts, 20) if job.options.sanitize else Spread(jobs, hosts)))
 
 
 def _with_further_images(words: list[str] | None, images: list[str] | None) -> tuple[list[str], list[str]]:
@@ -40,6 +47,8 @@ def run(
     sanitize: o.Sanitize = False,
     timeout: o.Timeout = None,
     jobs: o.Jobs = None,
+    host: o.Hosts = None,
+    shard: o.Shard = None,
     out: o.Out = None,
 ) -> None:
     """Validate the built-in kernels, and write the report."""
@@ -49,9 +58,10 @@ def run(
         "backends": o.chosen_backends(backend, ("cl",) if sanitize else ("cpu", "cl")),
     }
     options = {"mode": mode, "seed": seed, "device": device, "tolerances": tolerances, "images": images}
-    _finish(
-        "plan_run", arguments, out, keyword, jobs, **options, case=case, timeout=timeout, sanitize=sanitize
+    job = _job(
+        "plan_run", arguments, keyword, shard, **options, case=case, timeout=timeout, sanitize=sanitize
     )
+    _finish(job, out, jobs, host)
 
 
 def check(
@@ -67,12 +77,15 @@ def check(
     sanitize: o.Sanitize = False,
     timeout: o.Timeout = None,
     jobs: o.Jobs = None,
+    host: o.Hosts = None,
+    shard: o.Shard = None,
     out: o.Out = None,
 ) -> None:
     """Validate the kernels and operators that your files declare."""
     paths, images = _with_further_images(files, image)
     arguments = {"files": paths, "names": kernel or []}
     options = {"mode": mode, "seed": seed, "device": device, "tolerances": tolerances, "images": images}
-    _finish(
-        "plan_check", arguments, out, keyword, jobs, **options, case=case, timeout=timeout, sanitize=sanitize
+    job = _job(
+        "plan_check", arguments, keyword, shard, **options, case=case, timeout=timeout, sanitize=sanitize
     )
+    _finish(job, out, jobs, host)

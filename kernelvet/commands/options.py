@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from validation.errors import UsageError
+
 DEFAULT_OUT = Path("kernelvet-report")
 
 Operators = Annotated[list[str] | None, Argument(metavar="[OPERATOR]...", help="By default, all.")]
@@ -29,7 +31,25 @@ Sanitize = Annotated[bool, Option("--sanitize", help="Run OpenCL kernels under O
 Kernels = Annotated[
     list[str] | None, Option("--kernel", metavar="NAME", help="Only this kernel; may be repeated.")
 ]
+Hosts = Annotated[
+    list[str] | None,
+    Option(
+        "--host",
+        metavar="HOST[,KEY=VALUE]",
+        help="Run through ssh; may be repeated. Keys: device, python, workers, ssh_config.",
+    ),
+]
+Shard = Annotated[str | None, Option(metavar="I/N", help="Only part I of N; `report` merges the parts.")]
 
 
 def chosen_backends(given: list[str] | None, default: tuple[str, ...] = ("cpu", "cl")) -> list[str]:
     return list(dict.fromkeys(name for each in given or default for name in each.split(",")))
+
+
+def parse_shard(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    index, _, total = text.partition("/")
+    if not (index.isdecimal() and total.isdecimal() and 1 <= int(index) <= int(total)):
+        raise UsageError(f"--shard takes I/N with I from 1 to N, such as 2/4, not {text!r}")
+    return int(index), int(total)

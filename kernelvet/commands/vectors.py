@@ -26,7 +26,7 @@ def check(
     out: o.Out = None,
 ) -> None:
     """Check the reference and the kernels, or a target's output files, against test vectors."""
-    from kernelvet.commands.running import execute
+    from kernelvet.commands.running import Spread, execute
     from kernelvet.engine.job import Job
     from kernelvet.engine.options import Options
 
@@ -38,7 +38,6 @@ def check(
         "files": files,
         "outputs": outputs and str(outputs),
     }
-    job = Job(
-        "kernelvet.vectors.checking:plan_vectors", Options(device=device, tolerances=tolerances), arguments
-    )
-    raise Exit(execute(job, out or o.DEFAULT_OUT, keyword, jobs).exit_status)
+    options = Options(device=device, tolerances=tolerances)
+    job = Job("kernelvet.vectors.checking:plan_vectors", options, arguments, keyword)
+    raise Exit(execute(job, out or o.DEFAULT_OUT, Spread(jobs)))

@@ -9,7 +9,7 @@ from typing import Any
 
 from kernelvet.backends import BUILT_IN
 from kernelvet.contract import Contract
-from kernelvet.engine import diagnosis, reproducer, trial
+from kernelvet.engine import diagnosis, reproducer, sanitizer, trial
 from kernelvet.engine.accuracy import accuracy, finite
 from kernelvet.engine.examination import Examination, Finding, Subject
 from kernelvet.engine.options import Options
@@ -38,17 +38,17 @@ MOST_SHRINKS = 3
 @cache
 def _shared_sandbox(group: str, device: str | None) -> Sandbox:
     """One child for each built-in backend, and one for each kind of users' kernels."""
-    return Sandbox(device)
+    return Sandbox(device, sanitizer.ENVIRONMENT)
 
 
 @dataclass
-class _History:
-    failures: Counter[tuple[Any, str]] = field(default_factory=Counter)
+class History:
+    failures: Counter[object] = field(default_factory=Counter)
     mishaps: Counter[str] = field(default_factory=Counter)
     causes: list[str] = field(default_factory=list)
     unavailable: str | None = None
 
-    def excuse(self, variant: tuple[Any, str]) -> str | None:
+    def excuse(self, variant: object) -> str | None:
         """Why no more time is spent on this variant of the kernel."""
         if any(self.mishaps[kind] >= most for kind, most in MOST_MISHAPS.items()):
             return "not run, because the kernel had already hung, crashed or failed to build"
@@ -61,19 +61,22 @@ class Checker:
     def __init__(self, options: Options) -> None:
         self.options = options
         self.tolerances = load_tolerances(options.tolerances)
-        self._histories: defaultdict[Implementation, _History] = defaultdict(_History)
+        self._histories: defaultdict[Implementation, History] = defaultdict(History)
         self._descriptions: dict[Implementation, tuple[str, list[dict[str, Any]]]] = {}
         self._last: Subject | None = None
 
     def sandbox(self, kernel: Implementation) -> InProcess:
-        device = None if kernel.arrays == "numpy" else self.options.device
+        device = sanitizer.DEVICE if self.options.sanitize else self.options.device
+        device = None if kernel.arrays == "numpy" else device
         if not self.options.isolate:
             return InProcess(device)
         return _shared_sandbox(kernel.name if kernel.backend in BUILT_IN else kernel.arrays, device)
 
     def deadline(self, kernel: Implementation, call: Call) -> float:
         usual = DEADLINE_SECONDS + SECONDS_PER_ELEMENT * max(info.size for info in call.tensors)
-        return self.options.timeout or kernel.timeout or usual
+        return self.options.timeout or (kernel.timeout or usual) * (
+            sanitizer.SLOWDOWN if self.options.sanitize else 1
+        )
 
     def describe(self, kernel: Implementation) -> tuple[str, list[dict[str, Any]]]:
         """The name of the kernel's device, and its launch settings there."""
@@ -87,7 +90,19 @@ class Checker:
         except Mishap as mishap:
             return Finding("crashed", "cannot be loaded", mishap.message, mishap="hung")
         deadline = self.deadline(kernel, subject.call)
-        return Examination(kernel, subject, self.sandbox(kernel), deadline, settings, **how).run()
+        sandbox = self.sandbox(kernel)
+        if not self.options.sanitize:
+            return Examination(kernel, subject, sandbox, deadline, settings, **how).run()
+        from implementations.cl.library import load_source
+
+        finding = Examination(kernel, subject, sandbox, deadline, settings, explain=False, brief=True).run()
+        if complaint := sanitizer.complaint(sandbox.output(), load_source(kernel)):
+            sandbox.stop()  # After a few errors the simulator stays silent for good.
+            return Finding("failed", *complaint, mishap="sanitizer")
+        return finding
+
+    def history(self, kernel: Implementation) -> History:
+        return self._histories[kernel]
 
     def subject(self, case: Case) -> Subject:
         """The last one is kept, because the backends take each case in turn."""

@@ -74,8 +74,9 @@ def _values(truth: Truth, verdict: Verdict) -> Iterator[tuple[str, Array]]:
         yield "wrong only where the result saturates", (expected == bounds.min) | (expected == bounds.max)
 
 
-def _kind_of_error(truth: Truth, verdict: Verdict, wrong: Array) -> str:
+def kind_of_error(truth: Truth, verdict: Verdict) -> str:
     assert verdict.deviations
+    wrong = wrong_mask(verdict)
     actual, expected = verdict.actual[wrong], truth.expected[verdict.output][wrong]
     error = verdict.deviations.error[verdict.deviations.wrong]
     if actual.dtype.kind != "f":
@@ -94,7 +95,7 @@ def likely_cause(truth: Truth, verdict: Verdict, established: Collection[str]) -
     wrong, valid = wrong_mask(verdict), truth.valid(verdict.output)
     with np.errstate(all="ignore"):
         patterns = [*_values(truth, verdict), *_places(wrong)]
-        kind = _kind_of_error(truth, verdict, wrong)
+        kind = kind_of_error(truth, verdict)
     scores: dict[str, float] = {}
     for cause, region in patterns:
         if region[wrong].all():
@@ -115,20 +116,27 @@ def _number(value: Any) -> str:
 def evidence(truth: Truth, verdict: Verdict) -> str:
     if verdict.objection:
         return verdict.objection[1]
+    assert verdict.deviations
+    count = (
+        f"{np.count_nonzero(verdict.deviations.wrong):,} of {verdict.compared:,} elements of {verdict.output}"
+    )
+    return f"{count} are wrong\nworst at {list(_worst_index(verdict))}: {worst_element(truth, verdict)}"
+
+
+def _worst_index(verdict: Verdict) -> tuple[int, ...]:
     assert verdict.deviations and verdict.worst is not None
-    name, deviations = verdict.output, verdict.deviations
-    index = tuple(int(each) for each in np.unravel_index(deviations.at[verdict.worst], verdict.actual.shape))
-    error, limit = verdict.error_and_limit
-    given = ", ".join(
-        f"{key} = {_number(x[index])}" for key, x in _paired_inputs(truth, verdict.actual.shape).items()
-    )
-    return (
-        f"{np.count_nonzero(deviations.wrong):,} of {verdict.compared:,} elements of {name} are wrong\n"
-        f"worst at {list(index)}: {given + '; ' if given else ''}"
-        f"expected {_number(truth.expected[name][index])}, got {_number(verdict.actual[index])}\n"
-        f"error {error:.4g} {deviations.unit}, limit {limit:.4g} "
-        f"({verdict.row.rule.describe(truth.call, name)})"
-    )
+    return tuple(map(int, np.unravel_index(verdict.deviations.at[verdict.worst], verdict.actual.shape)))
+
+
+def worst_element(truth: Truth, verdict: Verdict) -> str:
+    assert verdict.deviations
+    index, (error, limit) = _worst_index(verdict), verdict.error_and_limit
+    inputs = _paired_inputs(truth, verdict.actual.shape)
+    given = "".join(f"{name} = {_number(array[index])}; " for name, array in inputs.items())
+    expected, actual = _number(truth.expected[verdict.output][index]), _number(verdict.actual[index])
+    rule = verdict.row.rule.describe(truth.call, verdict.output)
+    measured = f"error {error:.4g} {verdict.deviations.unit}, limit {limit:.4g} ({rule})"
+    return f"{given}expected {expected}, got {actual}\n{measured}"
 
 
 def picture(truth: Truth, verdict: Verdict) -> Picture:

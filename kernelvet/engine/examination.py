@@ -74,6 +74,8 @@ class Examination:
     source: str | None = None
     explain: bool = True
     """Make further calls to tell the causes of a failure apart."""
+    brief: bool = False
+    """Make only the calls that differ in their memory accesses."""
 
     def steps(self) -> list[Step]:
         """Twice as users would call it, then twice in awkward buffers, the first time on other data."""
@@ -82,6 +84,8 @@ class Examination:
             return [Step(FENCED)]
         seed = int(self.subject.case.rng("layout").integers(2**30))
         awkward, poison = Layout(padded=True, shifted=True, seed=seed), seed % 2
+        if self.brief:
+            return [Step(FENCED), Step(awkward, 0, poison, seed % len(self.settings))]
         steps = [Step(FENCED), Step(FENCED, poison=1), Step(awkward, 1, 1 - poison), Step(awkward, 0, poison)]
         steps += [Step(awkward, 0, poison, settings) for settings in range(1, len(self.settings))]
         first, output = call.first_input, next(iter(call.outputs.values()))
@@ -119,12 +123,13 @@ class Examination:
         for number, (step, each) in enumerate(zip(steps, seen, strict=False)):
             if each.damage:
                 return Finding("failed", self._circumstance(step) or each.damage[0], ": ".join(each.damage))
-            if number == 1 and each.outputs and (unstable := self._instability(first, each.outputs)):
-                return unstable
-            if number == 1 and not finding.verdicts[0].passed:
+            if step.layout == FENCED:
+                if number and each.outputs and (unstable := self._instability(first, each.outputs)):
+                    return unstable
+            elif not finding.verdicts[0].passed:
                 break
             # Other data needs a second reference only if the kernel seems to have ignored it.
-            if number > 1 and (each.outputs is None) == bool(step.data):
+            elif (each.outputs is None) == bool(step.data):
                 verdicts = self.subject.judge(each.outputs or first, step.data)
                 if not verdicts[0].passed and step.data:
                     return Finding("failed", STALE, "new inputs gave the previous call's result")
@@ -144,8 +149,7 @@ class Examination:
                 cause = "reads past the end of an input"
             elif not step.layout.fenced:
                 cause = self._circumstance(step) or self._layout_cause(step._replace(data=0), cause)
-        status = "crashed" if mishap.kind in ("died", "hung") else "failed"
-        return Finding(status, cause, message, mishap=mishap.kind)
+        return Finding(mishap.status, cause, message, mishap=mishap.kind)
 
     def _survives(self, step: Step) -> bool:
         try:

@@ -1,15 +1,15 @@
-"""A command's work, described so that every pytest worker can plan the same tasks. Also their plugin."""
+"""A command's work, described so that every pytest worker can plan the same tasks."""
 
+import hashlib
 import json
 import pkgutil
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Self
 
-import pytest
+from _pytest.mark.expression import Expression
 
-from kernelvet.engine.checker import Checker, new_record
-from kernelvet.engine.items import TaskCollector, TaskItem
 from kernelvet.engine.options import Options
 from kernelvet.engine.tasks import Task
 from validation.errors import UsageError
@@ -21,10 +21,38 @@ class Job:
     """`module:function`, which makes the tasks from the options and the `arguments`."""
     options: Options
     arguments: dict[str, Any]
+    keyword: str = ""
+    """An expression as for pytest's -k."""
+    shard: Sequence[int] | None = None
+    """Which part, counted from 1, of how many."""
 
     @cached_property
+    def all_tasks(self) -> list[Task]:
+        tasks = pkgutil.resolve_name(self.planner)(self.options, **self.arguments)
+        matches = keyword_filter(self.keyword)
+        return [task for task in tasks if matches(task.name)]
+
+    @property
     def tasks(self) -> list[Task]:
-        return pkgutil.resolve_name(self.planner)(self.options, **self.arguments)
+        """A shard is a contiguous share, so that it compiles only its own kernels."""
+        index, total = self.shard or (1, 1)
+        count = len(self.all_tasks)
+        return self.all_tasks[count * (index - 1) // total : count * index // total]
+
+    @property
+    def selection(self) -> str:
+        """The same for all the shards of one run."""
+        options = self.options.mode, self.options.seed, self.options.sanitize
+        return hashlib.sha256(repr([options, *(task.name for task in self.all_tasks)]).encode()).hexdigest()[
+            :16
+        ]
+
+    def words(self) -> Iterator[str]:
+        """Every string that the user gave, the names of files among them."""
+        for value in [*self.arguments.values(), self.options.tolerances, self.options.images]:
+            yield from (
+                each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)
+            )
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))
@@ -35,42 +63,12 @@ class Job:
         return cls(**fields | {"options": Options(**fields["options"])})
 
 
-JOB = pytest.StashKey[Job]()
-
-
-def pytest_configure(config: pytest.Config) -> None:
-    if hasattr(config, "workerinput"):
-        config.stash[JOB] = Job.from_json(config.workerinput["kernelvet_job"])
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_make_collect_report(collector: pytest.Collector) -> pytest.CollectReport | None:
-    """The session holds the job's tasks, and no file is searched for tests."""
-    if not isinstance(collector, pytest.Session):
-        return None
-    job = collector.config.stash[JOB]
-    tasks = TaskCollector.from_parent(
-        collector, name="", nodeid="", tasks=job.tasks, checker=Checker(job.options)
-    )
-    return pytest.CollectReport(collector.nodeid, "passed", None, [tasks])
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtest_protocol(item: TaskItem) -> bool:
-    """One report a task: with no fixtures, reports of set-up and tear-down would only cost time."""
+def keyword_filter(keyword: str) -> Callable[[str], bool]:
+    """pytest's own -k, applied to a name alone: pytest would also match the folder that it runs in."""
+    if not keyword.strip():
+        return lambda name: True
     try:
-        item.perform()
-    except UsageError as error:
-        task = item.task
-        record = new_record(task.operator, task.implementation, task.case) | {
-            "status": "skipped",
-            "reason": str(error),
-        }
-        item.user_properties.append(("kernelvet", {"record": record, "note": None}))
-        item.user_properties.append(("usage_error", str(error)))
-    report = pytest.TestReport(
-        item.nodeid, ("", 0, ""), {}, "passed", None, "call", user_properties=item.user_properties
-    )
-    item.ihook.pytest_runtest_logreport(report=report)
-    item.user_properties = []
-    return True
+        expression = Expression.compile(keyword)
+    except Exception as error:
+        raise UsageError(f"-k {keyword!r}: {error}") from None
+    return lambda name: expression.evaluate(lambda word, **_: word.lower() in name.lower())

@@ -37,11 +37,13 @@ def run_record(command: str, options: Options, **more: Any) -> Record:
 
 
 class Recorder:
-    """Without a folder it only keeps the outcome."""
+    """Without a folder it only keeps the outcome, and with `keep` the records."""
 
-    def __init__(self, folder: Path | None, header: Record) -> None:
+    def __init__(self, folder: Path | None, header: Record, keep: bool = False) -> None:
         self.folder, self.outcome = folder, Outcome()
         self.started = time.monotonic()
+        self.kept: list[Record] = []
+        self._keep = keep
         self._notes: set[str] = set()
         if folder:
             self._claim(folder)
@@ -67,6 +69,8 @@ class Recorder:
     def add(self, record: Record) -> None:
         """Raises OSError if the disk is full; the lines before it stay whole."""
         self.outcome.add(record)
+        if self._keep:
+            self.kept.append(record)
         if self.folder is None:
             return
         line = memoryview(json.dumps(record, allow_nan=False).encode() + b"\n")

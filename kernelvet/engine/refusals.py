@@ -8,6 +8,9 @@ from validation.errors import InvalidArgument
 from validation.operator import Invalid, Operator
 from validation.params import REQUIRED
 
+VALIDATE = "validate"
+"""Stands for the implementation in these cases, which no kernel sees."""
+
 
 def refusals(operator: Operator) -> Iterator[Invalid]:
     """The declared ones, and those that follow from the operator's types and parameters."""
@@ -41,7 +44,7 @@ def check_refusal(checker: Checker, operator: Operator, invalid: Invalid) -> Rec
         problem = f"{case.call} was accepted"
     except InvalidArgument as error:
         problem = "" if invalid.says in str(error) else f"the message lacks {invalid.says!r}: {error}"
-    record = new_record(operator.name, "validate", f"invalid:{invalid.label}")
+    record = new_record(operator.name, VALIDATE, f"invalid:{invalid.label}")
     if problem:
         return record | {
             "status": "failed",

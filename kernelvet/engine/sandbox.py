@@ -48,6 +48,10 @@ class Mishap(Exception):
         super().__init__(kind, cause, message, step)
         self.kind, self.cause, self.message, self.step = kind, cause, message, step
 
+    @property
+    def status(self) -> str:
+        return "crashed" if self.kind in ("died", "hung") else "failed"
+
     @classmethod
     def of(cls, error: BaseException, step: int) -> "Mishap":
         if isinstance(error, BuildError):

@@ -1,18 +1,21 @@
-"""Runs a job under pytest, with progress, and keeps its results."""
+"""Runs a job under pytest, here or spread over workers, and hands its records to a recorder."""
 
 import contextlib
 import io
 import os
-import tempfile
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import pytest
 
 from kernelvet.engine.checker import new_record
+from kernelvet.engine.hosts import fingerprint
 from kernelvet.engine.items import record_report
-from kernelvet.engine.job import JOB, Job
+from kernelvet.engine.job import Job
 from kernelvet.engine.recorder import Recorder
+from kernelvet.engine.worker import JOB
 from validation.errors import UsageError
 
 _UNUSED_PLUGINS = (
@@ -24,31 +27,31 @@ _UNUSED_PLUGINS = (
     "unraisableexception",
     "warnings",
 )
+_NO_USER_SETTINGS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": "", "PYTEST_PLUGINS": ""}
 
 
 class _Controller:
-    def __init__(self, job: Job, recorder: Recorder, progress: Callable[[int, int], None]) -> None:
-        self.job, self.recorder, self.progress = job, recorder, progress
-        self.planned = self.done = 0
-        self.error: Exception | None = None
+    def __init__(self, job: Job, recorder: Recorder, advance: Callable[[], None]) -> None:
+        self.job, self.recorder, self.advance = job, recorder, advance
+        self.error: BaseException | None = None
         self._retried: set[str] = set()
+
+    def _stop(self, error: Exception) -> None:
+        self.error = self.error or error
+        pytest.exit(str(error))
 
     def pytest_configure(self, config: pytest.Config) -> None:
         config.stash[JOB] = self.job
 
-    def pytest_sessionstart(self, session: pytest.Session) -> None:
-        self.session = session
-
-    def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self.planned = len(session.items)
-
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput["kernelvet_job"] = self.job.to_json()
+        node.workerinput["kernelvet_folder"] = str(Path.cwd())
+        node.workerinput["kernelvet_fingerprint"] = node.gateway.spec.ssh and fingerprint(self.job.words())
 
-    @pytest.hookimpl(optionalhook=True)
-    def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
-        self.planned = len(ids)
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._stop(UsageError(str(report.longrepr)))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport, sched: Any) -> None:
@@ -57,76 +60,56 @@ class _Controller:
             self._retried.add(crashitem)
             sched.mark_test_pending(crashitem)
             return
-        operator, implementation, case = crashitem.lstrip(":").split("/", 2)
+        task = next(each for each in self.job.tasks if crashitem.endswith(each.name))
         failure = {
             "cause": "the worker was lost",
             "message": "Two workers in turn ended while running this case.",
         }
-        self.recorder.add(
-            new_record(operator, implementation, case) | {"status": "crashed", "failure": failure}
-        )
-        self.done += 1
+        record = new_record(task.operator, task.implementation, task.case)
+        self.recorder.add(record | {"status": "crashed", "failure": failure})
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if message := dict(report.user_properties).get("usage_error"):
+            self._stop(UsageError(message))
         try:
-            self.done += record_report(report, self.recorder)
-            if message := dict(report.user_properties).get("usage_error"):
-                raise UsageError(message)
-        except (OSError, UsageError) as error:
-            self.error = error
-            pytest.exit(str(error))
-        self.progress(self.done, self.planned)
+            if record_report(report, self.recorder):
+                self.advance()
+        except OSError as error:
+            self._stop(UsageError(f"cannot write to {self.recorder.folder}: {error.strerror}"))
 
-    def pytest_keyboard_interrupt(self) -> None:
-        self.interrupted = self.error is None
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self.error = self.error or (KeyboardInterrupt() if excinfo.type is KeyboardInterrupt else None)
 
-    interrupted = False
+    def pytest_internalerror(self, excrepr: object, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        unreachable = excinfo.typename in ("HostNotFound", "EOFError")
+        problem = UsageError(f"cannot start a worker through ssh: {excinfo.value}") if unreachable else None
+        self.error = self.error or problem or RuntimeError(f"pytest stopped on an error:\n{excrepr}")
 
 
-def run_job(
-    job: Job, recorder: Recorder, progress: Callable[[int, int], None], keyword: str = "", workers: int = 1
-) -> int:
-    """Returns how many tasks were planned. Raises KeyboardInterrupt after Ctrl-C."""
-    controller = _Controller(job, recorder, progress)
+def run_job(job: Job, recorder: Recorder, advance: Callable[[], None], workers: Sequence[str] = ()) -> None:
+    """`workers` are pytest-xdist's descriptions of them; without any, the tasks run in this process."""
+    controller = _Controller(job, recorder, advance)
     arguments = [
         "-p",
-        "kernelvet.engine.job",
+        "kernelvet.engine.worker",
         "--noconftest",
         "--assert=plain",
         "--capture=no",
         "-qq",
         "--tb=no",
     ]
-    arguments += [f"-pno:{name}" for name in _UNUSED_PLUGINS] + [f"-k={keyword}"] * bool(keyword)
-    if workers > 1:
+    arguments += [f"--config-file={os.devnull}", "--rootdir=/", *(f"-pno:{name}" for name in _UNUSED_PLUGINS)]
+    if workers:
         # Each worker starts on a contiguous share, so few kernels are compiled twice.
-        arguments += ["-p", "xdist.plugin", f"-n{workers}", "--dist=worksteal"]
+        arguments += ["-p", "xdist.plugin", "--dist=worksteal", *(f"--tx={each}" for each in workers)]
     log = io.StringIO()
     with (
-        tempfile.TemporaryDirectory() as empty,
-        _without_users_pytest_settings(),
+        mock.patch.dict(os.environ, _NO_USER_SETTINGS),
         contextlib.redirect_stdout(log),
         contextlib.redirect_stderr(log),
     ):
-        status = pytest.main([*arguments, "-c", os.devnull, "--rootdir", empty, empty], [controller])
+        status = pytest.main(arguments, [controller])
     if controller.error:
         raise controller.error
-    if controller.interrupted:
-        raise KeyboardInterrupt
     if status == pytest.ExitCode.USAGE_ERROR:
         raise UsageError(log.getvalue().strip().removeprefix("ERROR: "))
-    if status == pytest.ExitCode.INTERNAL_ERROR or (
-        status == pytest.ExitCode.TESTS_FAILED and not controller.done
-    ):
-        raise RuntimeError(f"pytest could not run the cases:\n{log.getvalue()}")
-    return controller.planned
-
-
-@contextlib.contextmanager
-def _without_users_pytest_settings() -> Any:
-    from unittest import mock
-
-    with mock.patch.dict(
-        os.environ, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", PYTEST_ADDOPTS="", PYTEST_PLUGINS=""
-    ):
-        yield

@@ -7,18 +7,16 @@ from pathlib import Path
 
 from kernelvet.backends import backend_kernels
 from kernelvet.contract import Contract
+from kernelvet.engine import sanitizer
 from kernelvet.engine.checker import Checker, Record
 from kernelvet.engine.options import Options
-from kernelvet.engine.refusals import check_refusal, refusals
+from kernelvet.engine.refusals import VALIDATE, check_refusal, refusals
 from kernelvet.engine.selection import select_cases
 from kernelvet.loading import declared_in
 from validation.catalogue import find_operator, operators
 from validation.errors import UsageError, unknown
 from validation.implementation import Implementation
 from validation.operator import Operator
-
-VALIDATE = "validate"
-"""Stands for the implementation in cases of invalid arguments, which no kernel sees."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +44,14 @@ def kernel_tasks(kernels: Iterable[Implementation], options: Options) -> list[Ta
                 f"no case of {kernel.operator} fits {kernel.name} ({contract.describe()}); "
                 "if it needs particular shapes, list them with shapes=[...]"
             )
-        note = None
-        if cases and not kernel.backend and (reason := contract.describe()):
+        note, reason = None, "" if kernel.backend else contract.describe()
+        if options.sanitize and not options.case:
+            if kernel.arrays != "opencl":
+                continue
+            small = sanitizer.small_cases(cases)
+            cases, left_out = small, left_out + len(cases) - len(small)
+            reason = "; ".join(filter(None, [reason, "a few small cases, for the simulator"]))
+        if cases and reason:
             names = {"operator": kernel.operator, "implementation": kernel.name}
             note = {"kind": "contract", **names, "left_out": left_out, "reason": reason}
         for case in cases:
@@ -61,6 +65,8 @@ def kernel_tasks(kernels: Iterable[Implementation], options: Options) -> list[Ta
             by_case.setdefault(kernel.operator, {}).setdefault(case.id, []).append(task)
         if cases and not kernel.plan:
             contract.check_signature(cases[0].call)
+    if options.sanitize and not by_case and not options.case:
+        raise UsageError("--sanitize needs an OpenCL kernel, one declared with source=")
     return [task for cases in by_case.values() for tasks in cases.values() for task in tasks]
 
 
@@ -95,6 +101,15 @@ def users_kernels(files: Sequence[str], names: Sequence[str] = ()) -> list[Imple
         if distinct.setdefault((kernel.operator, kernel.name), kernel) is not kernel:
             raise UsageError(f"two kernels of {kernel.operator} are called {kernel.name}; give one a name=")
     return [each for each in distinct.values() if not names or each.name in names]
+
+
+def chosen_kernels(
+    words: Sequence[str], backends: Sequence[str], names: Sequence[str]
+) -> list[Implementation]:
+    """Those that the `FILE.py`s among the words declare, and the built-in ones of the other words."""
+    files = [each for each in words if each.endswith(".py")]
+    named = [each for each in words if each not in files]
+    return users_kernels(files, names) + (built_in_kernels(named, backends) if named or not files else [])
 
 
 def plan_run(options: Options, names: Sequence[str], backends: Sequence[str]) -> list[Task]:

@@ -56,7 +56,7 @@ def perform(
         if step.settings not in runs:
             runs[step.settings] = bench.place.prepare(bench.kernel, call, settings[step.settings], source)
         if buffers is None or buffers.layout != step.layout:
-            buffers = _Buffers(bench, call, step.layout)
+            buffers = Buffers(bench, call, step.layout)
         outputs, damage, seconds = buffers.call(runs[step.settings], data[step.data], step)
         first = seen[0].outputs if seen else None
         same = first and outputs and all(identical(first[name], array) for name, array in outputs.items())
@@ -66,7 +66,7 @@ def perform(
     return seen
 
 
-class _Buffers:
+class Buffers:
     def __init__(self, bench: Bench, call: Call, layout: Layout) -> None:
         self.place, self.signature, self.layout = bench.place, call, layout
         kernel = bench.kernel

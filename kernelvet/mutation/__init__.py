@@ -1,0 +1,1 @@
+"""Plants small faults in OpenCL source and counts how many the cases catch."""

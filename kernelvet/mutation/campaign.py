@@ -1,0 +1,136 @@
+"""Chooses mutants, and runs each against the cases of the kernels that compile its line."""
+
+import random
+import tempfile
+from collections.abc import Sequence
+from functools import cache, lru_cache, partial
+
+from implementations.cl.library import load_source
+from implementations.cl.scheduler import get_scheduler
+from kernelvet.contract import Contract
+from kernelvet.engine.checker import DEADLINE_SECONDS, Checker, Record
+from kernelvet.engine.examination import Examination, Finding, Subject
+from kernelvet.engine.options import Options
+from kernelvet.engine.sandbox import Sandbox
+from kernelvet.engine.selection import select_cases
+from kernelvet.engine.tasks import Task, chosen_kernels
+from kernelvet.mutation.compiled import compiled, used_lines
+from kernelvet.mutation.mutants import Mutant, Source
+from validation.case import Case
+from validation.errors import UsageError
+from validation.implementation import Implementation
+
+BuildOptions = tuple[str, ...]
+
+_subject = lru_cache(maxsize=512)(lambda case, checker: Subject(case, checker.tolerances))
+
+
+@cache
+def _sandbox(device: str | None) -> tuple[Sandbox, object]:
+    """With a cache of its own, so that mutants do not pile up in the user's."""
+    folder = tempfile.TemporaryDirectory(prefix="kernelvet-mutants-")
+    return Sandbox(device, {"KERNELVET_CACHE": folder.name}), folder
+
+
+class Target:
+    """One kernel, with its cases grouped by the build that they use."""
+
+    def __init__(self, kernel: Implementation, options: Options) -> None:
+        self.kernel, self.source = kernel, Source(load_source(kernel))
+        self.scheduler = get_scheduler(options.device)
+        self.builds: dict[BuildOptions, list[Case]] = {}
+        for case in select_cases(Contract(kernel), options)[0]:
+            self.builds.setdefault(tuple(kernel.build_options(case.call)), []).append(case)
+        self._lines = {build: self._used_lines(build) for build in self.builds}
+        self._original = cache(partial(compiled, self.scheduler, self.source.text))
+
+    def _used_lines(self, build: BuildOptions) -> set[int]:
+        used = used_lines(self.scheduler, self.source.unnumbered(), build)
+        if used is None:
+            self.scheduler.library.build(self.source.text, build)  # Raises if the source is at fault.
+            return set(range(len(self.source.lines)))
+        return self.source.with_definitions(used)
+
+    def builds_with(self, mutant: Mutant) -> list[BuildOptions]:
+        line = self.source.mutants.get(mutant)
+        return [build for build, lines in self._lines.items() if line in lines]
+
+    def try_mutant(self, checker: Checker, mutant: Mutant) -> Record:
+        text, outcome = self.source.with_mutant(mutant), "equivalent"
+        for build in self.builds_with(mutant):
+            code = compiled(self.scheduler, text, build)
+            if code is None:
+                return {"outcome": "uncompiled"}
+            if code == self._original(build):
+                continue
+            outcome = "survived"
+            for case in self.builds[build]:
+                finding = self._examine(checker, case, text)
+                if finding.mishap == "build":
+                    return {"outcome": "uncompiled"}
+                if finding.status != "passed":
+                    if checker.examine(self.kernel, _subject(case, checker)).status != "passed":
+                        raise UsageError(
+                            f"{self.kernel.name} fails {case.id} as it is: mend that before mutating it"
+                        )
+                    return {"outcome": "caught", "caught_by": f"{self.kernel.operator}/{case.id}"}
+        return {"outcome": outcome}
+
+    def _examine(self, checker: Checker, case: Case, text: str) -> Finding:
+        deadline, settings = checker.options.timeout or 2 * DEADLINE_SECONDS, checker.describe(self.kernel)[1]
+        sandbox = _sandbox(checker.options.device)[0]
+        return Examination(
+            self.kernel, _subject(case, checker), sandbox, deadline, settings, text, explain=False
+        ).run()
+
+
+def _run(checker: Checker, mutant: Mutant, targets: Sequence[Target]) -> Record:
+    """A mutant in a shared header is caught if any kernel that uses it shows it."""
+    first, outcomes = targets[0], []
+    try:
+        for target in targets:
+            outcomes.append(target.try_mutant(checker, mutant))
+            if outcomes[-1]["outcome"] in ("caught", "uncompiled"):
+                break
+    finally:
+        _sandbox(checker.options.device)[0].stop()  # The mutant may have damaged its process.
+    order = ["caught", "uncompiled", "survived", "equivalent"]
+    result = min(outcomes, key=lambda each: order.index(each["outcome"]))
+    if result["outcome"] == "equivalent":
+        result["reason"] = "it compiles to the same code"
+    elif result["outcome"] == "survived" and (excuse := first.source.excuse(mutant)):
+        result = {"outcome": "equivalent", "reason": f"its author says: {excuse}"}
+    return {
+        "kind": "mutant",
+        "operator": first.kernel.operator,
+        "implementation": first.kernel.name,
+        "mutant": mutant.id,
+        "file": mutant.file,
+        "line": mutant.line,
+        "before": first.source.lines[first.source.mutants[mutant]].strip(),
+        "after": first.source.changed_line(mutant).strip(),
+        **result,
+    }
+
+
+def plan_mutants(
+    options: Options, words: Sequence[str], names: Sequence[str], sample: int | None
+) -> list[Task]:
+    kernels = [each for each in chosen_kernels(words, ["cl"], names) if each.source]
+    if not kernels:
+        raise UsageError("mutate needs an OpenCL kernel, one declared with source=")
+    users: dict[Mutant, list[Target]] = {}
+    for target in (Target(kernel, options) for kernel in kernels):
+        for mutant in filter(target.builds_with, target.source.mutants):
+            users.setdefault(mutant, []).append(target)
+    chosen = set(random.Random(options.seed).sample(list(users), min(sample or len(users), len(users))))
+    return [
+        Task(
+            targets[0].kernel.operator,
+            targets[0].kernel.name,
+            mutant.id,
+            partial(_run, mutant=mutant, targets=targets),
+        )
+        for mutant, targets in users.items()
+        if mutant in chosen
+    ]

@@ -1,0 +1,36 @@
+"""What the device's compiler makes of a source: which lines it uses, and whether two sources are the same."""
+
+import re
+from collections.abc import Sequence
+
+import llvmlite.binding as llvm
+import pyopencl as cl
+
+from implementations.cl.library import device_macros
+from implementations.cl.scheduler import Scheduler
+
+
+def compiled(scheduler: Scheduler, text: str, options: Sequence[str]) -> bytes | None:
+    """The optimized code, without linking, or None if the text does not compile."""
+    program = cl._cl._Program(scheduler.context, text)
+    try:
+        program.compile(" ".join([*device_macros(scheduler.record), *options]).encode(), None, [])
+    except cl.Error:
+        return None
+    binary = bytes(program.get_info(cl.program_info.BINARIES)[0])
+    # PoCL wraps LLVM bitcode, which names a temporary file and so never repeats. NVIDIA's PTX does repeat.
+    if header := re.search(rb"/program\.bc(....)", binary, re.DOTALL):
+        bitcode = binary[header.end() : header.end() + int.from_bytes(header[1], "little")]
+        try:
+            return re.sub(
+                r"(?m)^(source_filename|; ModuleID).*", "", str(llvm.parse_bitcode(bitcode))
+            ).encode()
+        except RuntimeError:  # From a newer LLVM: no mutant is then shown to be equivalent.
+            pass
+    return binary
+
+
+def used_lines(scheduler: Scheduler, text: str, options: Sequence[str]) -> set[int] | None:
+    """The lines, counted from 0, that become code; None if the compiler does not tell."""
+    code = compiled(scheduler, text, [*options, "-g", "-cl-opt-disable"]) or b""
+    return {int(line) - 1 for line in re.findall(rb"!DILocation\(line: (\d+)", code)} or None
