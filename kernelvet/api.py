@@ -70,9 +70,8 @@ class Configured:
             found = _info(tensor if isinstance(tensor, SimpleTensor) else array)
             alike = info and found and (info.shape, info.dtype) == (found.shape, found.dtype)
             if not (found is info or (alike and found and found.quantization in (None, info.quantization))):
-                raise InvalidArgument(
-                    f"{operator}: the {kind} {name} is {found or 'missing'}, but was configured as {info or 'absent'}"
-                )
+                problem = f"is {found or 'missing'}, but was configured as {info or 'absent'}"
+                raise InvalidArgument(f"{operator}: the {kind} {name} {problem}")
         return arrays
 
 

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from kernelvet.commands import bench, checking, deeper, vectors
+from kernelvet.commands import bench, catalogue, checking, deeper, vectors
 from validation.errors import BuildError, DeviceError, UsageError
 
 _PLAIN = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
@@ -22,8 +22,13 @@ app.command()(bench.bench)
 app.command()(deeper.sweep)
 app.command()(deeper.mutate)
 
+app.command("list")(catalogue.list_operators)
+app.command()(catalogue.devices)
+app.command()(catalogue.new)
+
 vectors_app = typer.Typer(help="Check or export test vectors.", **_PLAIN)  # type: ignore[arg-type]
 vectors_app.command()(vectors.check)
+vectors_app.command()(vectors.export)
 app.add_typer(vectors_app, name="vectors")
 
 

@@ -1,5 +1,6 @@
 """Everything that `import kernelvet as kv` offers."""
 
+import kernelvet.operators as operators
 from kernelvet.api import Configured, Status, compute, configure, to_device, to_host, validate
 from kernelvet.engine.check import CheckFailed, built_in, check, suite
 from kernelvet.loading import load
@@ -32,5 +33,5 @@ __all__ = [
     "Record", "Row", "SimpleTensor", "Status", "Steps", "TensorInfo", "Ulps", "UsageError", "ValidRegion",
     "Window", "axes", "built_in", "calculate_max_enlarged_window", "calculate_max_window",
     "calculate_max_window_horizontal", "check", "compute", "configure", "images", "implementation", "load",
-    "mix", "operator", "require", "split_window", "suite", "to_device", "to_host", "validate", "zipped",
+    "mix", "operator", "operators", "require", "split_window", "suite", "to_device", "to_host", "validate", "zipped",
 ]  # fmt: skip

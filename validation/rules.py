@@ -59,6 +59,10 @@ class Rule:
         return Deviations(at, np.nan_to_num(error, nan=np.inf, posinf=np.inf), limit, "steps")
 
     def describe(self, call: Call, output: str) -> str:
+        """The limit as it applies to this output."""
+        return str(self)
+
+    def __str__(self) -> str:
         return f"within {self.steps}" if self.steps else "exact"
 
 
@@ -75,7 +79,7 @@ class Identical(Rule):
     def measure(self, truth: Truth, output: str, at: Array, actual: Array) -> Deviations:
         return Deviations(at, np.full(at.shape, np.inf), np.zeros(at.shape), "steps")
 
-    def describe(self, call: Call, output: str) -> str:
+    def __str__(self) -> str:
         return "identical"
 
 
@@ -90,7 +94,7 @@ class Between(Rule):
         low, high = (pick(bound, expected.shape, at) for bound in self.bounds(truth, output))
         return steps_towards(actual, expected.reshape(-1)[at], low, high)
 
-    def describe(self, call: Call, output: str) -> str:
+    def __str__(self) -> str:
         return "what rounding can explain" + (f", or within {self.steps}" if self.steps else "")
 
 
@@ -115,7 +119,7 @@ class Accepted(Rule):
         accepted = pick(self.accepts(truth, output, whole), whole.shape, at)
         return np.where(accepted, np.nan_to_num(distance, nan=np.inf, posinf=np.inf), 0)
 
-    describe = Between.describe
+    __str__ = Between.__str__
 
 
 @dataclass(frozen=True)
@@ -128,6 +132,9 @@ class Listed:
     objection: Callable[[Truth, Mapping[str, Array]], str | None]
 
     def describe(self, call: Call, output: str) -> str:
+        return str(self)
+
+    def __str__(self) -> str:
         return "the entries that rounding can explain"
 
 

@@ -133,6 +133,10 @@ class Ulps(Rule):
         low, high = (quantize(exact + side * allowance, quantization, actual.dtype) for side in (-1, 1))
         return steps_towards(actual, truth.expected[output].reshape(-1)[at], low, high)
 
+    def __str__(self) -> str:
+        half = f" (float16: {self.half:g})" if self.half_arithmetic else ""
+        return f"{self.count:g} ULP{half}{' + a bound derived for each element' * bool(self.slack)}"
+
     def describe(self, call: Call, output: str) -> str:
         info = call.outputs[output]
         text = f"{self.half if info.dtype == np.float16 else self.count:g} ULP"

@@ -4,13 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
 from kernelvet.commands import options as o
-
-Targets = Annotated[
-    list[str] | None, Argument(metavar="[OPERATOR|FILE.py]...", help="By default, all built-in kernels.")
-]
 
 
 def _sweep_table(records: Sequence[dict[str, Any]]) -> list[str]:
@@ -37,7 +33,7 @@ def _sweep_table(records: Sequence[dict[str, Any]]) -> list[str]:
 
 
 def sweep(
-    targets: Targets = None,
+    targets: o.Targets = None,
     backend: o.Backends = None,
     kernel: o.Kernels = None,
     data_type: Annotated[list[str] | None, Option(help="float32 or float16. By default, both.")] = None,
@@ -83,7 +79,7 @@ def _mutant_table(records: Sequence[dict[str, Any]]) -> list[str]:
 
 
 def mutate(
-    targets: Targets = None,
+    targets: o.Targets = None,
     kernel: o.Kernels = None,
     sample: Annotated[int, Option(min=0, help="How many mutants to draw; 0 takes all.")] = 100,
     device: o.Device = None,

@@ -10,6 +10,9 @@ from validation.errors import UsageError
 DEFAULT_OUT = Path("kernelvet-report")
 
 Operators = Annotated[list[str] | None, Argument(metavar="[OPERATOR]...", help="By default, all.")]
+Targets = Annotated[
+    list[str] | None, Argument(metavar="[OPERATOR|FILE.py]...", help="By default, all operators.")
+]
 Backends = Annotated[
     list[str] | None, Option("--backend", help="cpu or cl; may be repeated. By default, all.")
 ]

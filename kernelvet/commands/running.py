@@ -121,7 +121,7 @@ def summarize(recorder: Recorder, planned: int, console: Console, table: Sequenc
         show(line)
     for each in outcome.contracts:
         show(
-            f"{each['implementation']}: {each['reason']} ({each['left_out']} of the operator's cases left out)",
+            f"{each['implementation']}: {each['reason']} ({each['left_out']} cases left out)",
             "dim",
         )
     for (name, reason), count in outcome.skipped.most_common(MOST_SHOWN):

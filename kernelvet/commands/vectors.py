@@ -41,3 +41,23 @@ def check(
     options = Options(device=device, tolerances=tolerances)
     job = Job("kernelvet.vectors.checking:plan_vectors", options, arguments, keyword)
     raise Exit(execute(job, out or o.DEFAULT_OUT, Spread(jobs)))
+
+
+def export(
+    targets: o.Targets = None,
+    raw: Annotated[
+        bool, Option("--raw", help="Also a binary file for each tensor, and a JSON manifest.")
+    ] = False,
+    mode: o.Mode = "precommit",
+    seed: o.Seed = 0,
+    keyword: o.Keyword = "",
+    tolerances: o.Tolerances = "strict",
+    out: Annotated[Path, Option(metavar="DIR")] = Path("kernelvet-vectors"),
+) -> None:
+    """Write inputs and expected outputs, for a target that runs no Python."""
+    from kernelvet.engine.options import Options
+    from kernelvet.vectors.exporting import export_vectors
+
+    options = Options(mode=mode, seed=seed, tolerances=tolerances)
+    for line in export_vectors(targets or [], options, keyword, out, raw):
+        print(line)

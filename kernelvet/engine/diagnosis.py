@@ -35,22 +35,21 @@ def _places(wrong: Array) -> Iterator[tuple[str, Array]]:
     flat = np.arange(wrong.size).reshape(wrong.shape)
     column, row = flat % width, flat // width % height
     first, first_column, first_row = (int(each[wrong].min()) for each in (flat, column, row))
-    if wrong.size - first < 128 and wrong.size - first < width:
+    if first >= height * width:
+        yield "wrong after the first image: leading axes", flat >= first - first % (height * width)
+    for position, start, length in ((flat, first, wrong.size), (column, first_column, width)):
+        if start >= 255 and (length - start >= 128 or start % 2**15 == 0):
+            yield "wrong past a certain size: an index overflows or a launch is too small", position >= start
+    if wrong.size - first < min(128, width):
         yield "wrong in the last elements: the vector tail", flat >= first
     if width - first_column < 128 and wrong.size > width:
         yield "wrong in the last columns: the vector tail", column >= first_column
-    if first >= 255 and wrong.size - first >= 128:
-        yield "wrong past a certain size: an index overflows or a launch is too small", flat >= first
-    if first_column >= 255 and width - first_column >= 128 and wrong.size > width:
-        yield "wrong past a certain size: an index overflows or a launch is too small", column >= first_column
     if wrong.ndim >= 2:
         if height - first_row < 16:
             yield "wrong in the last rows", row >= first_row
         depth = np.minimum(np.minimum(row, height - 1 - row), np.minimum(column, width - 1 - column))
         if depth[wrong].max() < 8:
             yield "wrong at the border", depth <= depth[wrong].max()
-    if wrong.ndim >= 3:
-        yield "wrong after the first image: leading axes", flat >= height * width
     for tile in (8, 16, 32, 64, 128, 256):
         for position in (column, row):
             distance = np.minimum(position % tile, tile - 1 - position % tile)

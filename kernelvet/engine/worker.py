@@ -1,4 +1,4 @@
-"""The pytest plugin under which a job's tasks run, in the command's own process or in pytest-xdist's workers."""
+"""The pytest plugin that runs a job's tasks, in the command's process or in pytest-xdist's workers."""
 
 import os
 from pathlib import Path

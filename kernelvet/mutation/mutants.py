@@ -12,14 +12,16 @@ SWAPS = {
     "<<": ">>", ">>": "<<", "&": "|", "|": "&", "^": "|",
     "min": "max", "max": "min", "fmin": "fmax", "fmax": "fmin", "rint": "round", "round": "rint",
     "floor": "ceil", "ceil": "floor", "trunc": "floor", "fabs": "", "any": "all", "all": "any",
-    "atomic_add": "atomic_sub", "atomic_inc": "atomic_dec", "atomic_min": "atomic_max", "atomic_max": "atomic_min",
+    "atomic_add": "atomic_sub", "atomic_inc": "atomic_dec",
+    "atomic_min": "atomic_max", "atomic_max": "atomic_min",
 }  # fmt: skip
 
 _TOKEN = re.compile(
     r"""
       (?P<ignored> //[^\n]* | /\*.*?\*/ | "(?:\\.|[^"\\])*" | __attribute__\s*\(\(.*?\)\)
                  | ^[ \t]*\#[ \t]*(?!define\b)(?:\\\n|[^\n])* | -> | \+\+ | -- )
-    | (?P<number> 0[xX][0-9a-fA-F.]+(?:[pP][-+]?\d+f?)?[uUlL]* | (?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?[fuUlL]* )
+    | (?P<number> 0[xX][0-9a-fA-F.]+(?:[pP][-+]?\d+f?)?[uUlL]*
+                | (?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?[fuUlL]* )
     | (?P<name> [A-Za-z_]\w* )
     | (?P<operator> <<=? | >>=? | [-+*/|&^<>=!]= | && | \|\| | [-+*/%<>&|^] )
     """,
@@ -28,7 +30,8 @@ _TOKEN = re.compile(
 _ARRAY_DECLARATION = re.compile(r"(?<![\w#])(?!return\b|else\b)\w+[ \t]+\w+((?:\[[^\]\n]*\])+)")
 _LINE_DIRECTIVE = re.compile(r'#line (\d+) "(.*)"')
 _DEFINITION = re.compile(
-    r"^[ \t]*(?:#[ \t]*define[ \t]+(\w+)(?:\\\n|[^\n])*|(?:__)?constant\s[^=;(]*?(\w+)\s*(?:\[[^=;(]*)?=[^;]*;)",
+    r"^[ \t]*(?:#[ \t]*define[ \t]+(\w+)(?:\\\n|[^\n])*"
+    r"|(?:__)?constant\s[^=;(]*?(\w+)\s*(?:\[[^=;(]*)?=[^;]*;)",
     re.MULTILINE,
 )
 _EXCUSE = re.compile(r"//\s*equivalent:\s*(\S.*)")

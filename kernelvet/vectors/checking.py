@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from kernelvet.contract import Contract
+from kernelvet.engine import diagnosis
+from kernelvet.engine.accuracy import accuracy
 from kernelvet.engine.checker import Checker, Record, new_record, variant_of
 from kernelvet.engine.examination import Subject
 from kernelvet.engine.options import Options
 from kernelvet.engine.tasks import Task, built_in_kernels, users_kernels
 from kernelvet.engine.trial import Inputs
 from kernelvet.vectors.files import Vector, read_vectors, read_windows, vector_files
+from kernelvet.vectors.returned import read_outputs
 from validation import window
 from validation.case import Case, Input
 from validation.catalogue import find_operator, operators
@@ -71,6 +74,18 @@ def verdict_record(problem: str | None, cause: str = DISAGREES) -> Record:
 def _reference_outcome(checker: Checker, subject: VectorSubject) -> Record:
     elements = sum(each.size for each in subject.vector.outputs.values())
     return {"elements": elements, **verdict_record(subject.reference_objection)}
+
+
+def _returned_outcome(checker: Checker, subject: VectorSubject, folder: Path) -> Record:
+    try:
+        verdicts = subject.judge(read_outputs(folder, subject.vector, subject.call))
+    except InvalidArgument as error:
+        return verdict_record(str(error), "an output file is missing or malformed")
+    record = accuracy(subject.truth, verdicts) | {"status": "passed"}
+    if not verdicts[0].passed:
+        cause = diagnosis.likely_cause(subject.truth, verdicts[0], ())
+        record |= verdict_record(diagnosis.evidence(subject.truth, verdicts[0]), cause)
+    return record
 
 
 def _window_outcome(checker: Checker, case: dict[str, Any], record: Record) -> Record:
@@ -137,13 +152,11 @@ def plan_vectors(
             if "reference" in backends:
                 yield _task(subject, "reference", name, _reference_outcome)
             if outputs:
-                from kernelvet.vectors.returned import returned_outcome
-
                 yield _task(
                     subject,
                     Path(outputs).resolve().name,
                     name,
-                    partial(returned_outcome, folder=Path(outputs)),
+                    partial(_returned_outcome, folder=Path(outputs)),
                 )
             for contract in contracts:
                 if contract.kernel.operator == vector.operator and contract.admits(subject.call):
