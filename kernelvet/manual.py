@@ -8,14 +8,15 @@ from validation.rules import Row
 
 INTRODUCTION = """# Operators
 
-`kernelvet list --all` prints this page, `kernelvet list NAME` one entry, and `help(kv.operators.NAME)` the same.
+`kernelvet list --all` prints this page. `kernelvet list NAME` and `help(kv.operators.NAME)` print one entry.
 
 - Arrays are in NumPy order, `[..., H, W]`. Sizes are `[height, width]`, points `(y, x)`, and padding
   `[top, bottom, left, right]`. Leading axes of an image are independent images.
 - Inputs are positional (`[optional]`), parameters are keywords, and None asks for a default.
-- Floats are defined in float64 and rounded once. Integer results are exact. `saturate` clamps to the output's type.
-- `P` is the image extended by `border`: `constant` (with `border_value`) or `replicate`. Under `undefined`, pixels
-  whose window leaves the image may hold anything, and are not compared.
+- Floats are defined in float64 and rounded once. Integer results are exact. `saturate` clamps to the
+  output's type.
+- `P` is the image extended by `border`: `constant` (with `border_value`) or `replicate`. Under `undefined`,
+  pixels whose window leaves the image may hold anything, and are not compared.
 - An integer tensor is quantized (`qu8`, `qs8`, `qs16`, `qu16`) when its `NAME_quant` is given, as
   `{"scale": s, "offset": o}`. Its value is `float32((q - o) * s)`. A real result `y` is stored as
   `saturate(round(float32(y) / s) + o)`, dividing in float32 with ties away from zero; NaN gives `o`.

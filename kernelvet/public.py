@@ -33,5 +33,6 @@ __all__ = [
     "Record", "Row", "SimpleTensor", "Status", "Steps", "TensorInfo", "Ulps", "UsageError", "ValidRegion",
     "Window", "axes", "built_in", "calculate_max_enlarged_window", "calculate_max_window",
     "calculate_max_window_horizontal", "check", "compute", "configure", "images", "implementation", "load",
-    "mix", "operator", "operators", "require", "split_window", "suite", "to_device", "to_host", "validate", "zipped",
+    "mix", "operator", "operators", "require", "split_window",
+    "suite", "to_device", "to_host", "validate", "zipped",
 ]  # fmt: skip

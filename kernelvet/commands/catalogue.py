@@ -40,9 +40,8 @@ def devices() -> None:
 
     print(f"cpu backend: {get_threads()} threads\ncl backend:")
     for each in list_devices():
-        print(
-            f"  {each.index}: {each.name} ({each.kind}; {each.platform} {each.driver}): {each.problem or 'works'}"
-        )
+        driver = f"{each.kind}; {each.platform} {each.driver}"
+        print(f"  {each.index}: {each.name} ({driver}): {each.problem or 'works'}")
     print(f"  used unless --device says otherwise: {choose_device().index}")
 
 

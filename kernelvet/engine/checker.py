@@ -96,7 +96,7 @@ class Checker:
         from implementations.cl.library import load_source
 
         finding = Examination(kernel, subject, sandbox, deadline, settings, explain=False, brief=True).run()
-        if complaint := sanitizer.complaint(sandbox.output(), load_source(kernel)):
+        if complaint := sanitizer.complaint(sandbox.output(most=-1), load_source(kernel)):
             sandbox.stop()  # After a few errors the simulator stays silent for good.
             return Finding("failed", *complaint, mishap="sanitizer")
         return finding

@@ -27,7 +27,7 @@ Result = TypeVar("Result")
 STARTUP_SECONDS = 300.0
 """For importing the kernel's file and finding its device."""
 
-LOG_TAIL = 4000
+LOG_SHOWN = 4000
 _ROOT = Path(__file__).parents[2]
 
 
@@ -82,7 +82,7 @@ class InProcess:
     ) -> Result:
         return task(Bench(kernel, place_for(kernel.arrays, self.device), lambda step: None), *args)
 
-    def output(self) -> str:
+    def output(self, most: int = LOG_SHOWN) -> str:
         return ""
 
     def stop(self) -> None:
@@ -94,7 +94,7 @@ class Sandbox(InProcess):
         super().__init__(device)
         self._environment = environment or {}
         self._process: subprocess.Popen[bytes] | None = None
-        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         weakref.finalize(self, self._log.close)
 
     def _start(self) -> None:
@@ -121,7 +121,7 @@ class Sandbox(InProcess):
         """`task(bench, *args)` in the child. Each step that it announces may take `deadline` seconds."""
         if self._process is None or self._process.poll() is not None:
             self._start()
-        self._log.truncate(0)
+        self._log.truncate(self._log.seek(0))
         address = None if kernel in self._sent else _address(kernel)
         step, allowed = 0, STARTUP_SECONDS
         try:
@@ -152,10 +152,10 @@ class Sandbox(InProcess):
         how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         return Mishap("died", "crashes", f"the process ended: {how}", step)
 
-    def output(self) -> str:
+    def output(self, most: int = LOG_SHOWN) -> str:
         """What the child printed during the last task: its start, since the first message tells most."""
         self._log.seek(0)
-        return self._log.read(LOG_TAIL).decode(errors="replace").strip()
+        return self._log.read(most).decode(errors="replace").strip()
 
     def stop(self) -> None:
         if self._process:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from kernelvet.engine.sandbox import LOG_SHOWN
 from validation.case import Case, label
 from validation.errors import InvalidArgument
 
@@ -56,9 +57,12 @@ def _size(case: Case) -> int:
 
 def complaint(log: str, source: str) -> tuple[str, str] | None:
     """The cause and message, if the simulator objected. `source` has the #line directives that name files."""
-    cause = next((cause for pattern, cause in _CAUSES.items() if re.search(pattern, log)), None)
-    if cause is None:
+    for pattern, cause in _CAUSES.items():  # noqa: B007
+        if found := re.search(pattern, log):
+            break
+    else:
         return None
+    log = log[max(0, log.rfind("\n\n", 0, found.start())) :][:LOG_SHOWN]
     files = {Path(file).name: file for file in re.findall(r'#line \d+ "(.*)"', source)}
 
     def place(match: re.Match[str]) -> str:

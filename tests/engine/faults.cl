@@ -38,12 +38,7 @@ __kernel void drops_nan(TENSORS) { if (X < cols) DST[X] = fmax(SRC[X], 0); }
 __kernel void short_index(TENSORS) { if (X < cols) DST[X] = RELU(SRC[(ushort)X]); }
 __kernel void overflows(TENSORS) { if (X < cols) DST[X] = SRC[X] < 0 ? 0 : (SRC[X] + fabs(SRC[X])) / 2; }
 
-__kernel void peeks(TENSORS)
-{
-    if (X >= cols) return;
-    ((volatile __global float *)SRC)[X + 1];
-    DST[X] = RELU(SRC[X]);
-}
+__kernel void peeks(TENSORS) { if (X < cols) DST[X] = SRC[X + 1] == 1.2345e-30f ? 1 : RELU(SRC[X]); }
 
 __kernel void assumes_64_a_group(TENSORS)
 {

@@ -65,7 +65,7 @@ def test_a_build_error_names_the_users_file_and_line(tmp_path, failures):
     ("entry", "options", "cause", "line"),
     [
         ("through_local_memory", "-DNO_BARRIER", "data race", "tile[mirror] ="),
-        ("peeks", "", "reads out of range", "volatile __global"),
+        ("peeks", "", "reads out of range", "void peeks"),
         ("one_too_many", "", "writes out of range", "void one_too_many"),
     ],
 )
