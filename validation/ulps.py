@@ -108,7 +108,9 @@ class Ulps(Rule):
         if actual.dtype == np.float16:
             limit += self.half
         else:
-            error[(got == 0) & (np.abs(exact) - allowance < SMALLEST_NORMAL)] = 0
+            # A subnormal result may be flushed to zero, so nothing nearer than zero is wrong either.
+            flushable = np.abs(exact) - allowance < SMALLEST_NORMAL
+            error[flushable & (error > limit) & (np.abs(got - exact) <= np.abs(exact))] = 0
 
         odd = np.flatnonzero(~np.isfinite(error))
         if odd.size:

@@ -19,6 +19,7 @@ from kernelvet.engine.job import Job
 from kernelvet.engine.options import Options
 from kernelvet.engine.recorder import Recorder, run_record
 from kernelvet.engine.session import run_job
+from reports.outcome import Outcome
 from validation.datasets.pictures import read_picture
 from validation.errors import UsageError
 from validation.tolerances import load_tolerances
@@ -81,7 +82,8 @@ def execute(job: Job, out: Path | None, spread: Spread, table: Table | None = No
             run_job(job, recorder, progress.step, workers)
     finally:
         if recorder.outcome.done:
-            summarize(recorder, planned, console, table(recorder.kept) if table else [])
+            seconds = time.monotonic() - recorder.started
+            summarize(recorder.outcome, console, seconds, planned, table(recorder.kept) if table else [])
         if report := recorder.finish(planned):
             console.print(f"report: {report}")
     return recorder.outcome.exit_status or 2 * (recorder.outcome.done < planned)
@@ -108,11 +110,12 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() or each in "\n\t" else repr(each)[1:-1] for each in text)
 
 
-def summarize(recorder: Recorder, planned: int, console: Console, table: Sequence[str]) -> None:
+def summarize(
+    outcome: Outcome, console: Console, seconds: float, planned: int = 0, table: Sequence[str] = ()
+) -> None:
     def show(text: str, style: str = "") -> None:
         console.print(Text(printable(text), style))
 
-    outcome = recorder.outcome
     for number, group in enumerate(outcome.failures):
         show(group.title, "bold red")
         if number < MOST_SHOWN:
@@ -137,7 +140,6 @@ def summarize(recorder: Recorder, planned: int, console: Console, table: Sequenc
         if outcome.mutation_score is None
         else f"mutants, {outcome.mutation_score:.1%} of them caught,"
     )
-    seconds = time.monotonic() - recorder.started
     show(
         f"{verdict}: {outcome.done} {subject} in {seconds:.1f} s",
         f"bold {['green', 'red', 'yellow'][status]}",

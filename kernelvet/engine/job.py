@@ -71,4 +71,4 @@ def keyword_filter(keyword: str) -> Callable[[str], bool]:
         expression = Expression.compile(keyword)
     except Exception as error:
         raise UsageError(f"-k {keyword!r}: {error}") from None
-    return lambda name: expression.evaluate(lambda word, **_: word.lower() in name.lower())
+    return lambda name: expression.evaluate(lambda word, /, **_: word.lower() in name.lower())

@@ -60,7 +60,8 @@ class Recorder:
             self._file.truncate(0)
             # An old page must not outlive a run that is killed.
             for stale in filter(is_ours, [folder / REPORT_FILE, *folder.glob("reproduce_*.py")]):
-                stale.unlink()
+                if stale.stat().st_size:
+                    stale.unlink()
         except BlockingIOError:
             raise UsageError(f"another run is writing to {folder}; choose another --out") from None
         except OSError as error:

@@ -67,7 +67,7 @@ def complaint(log: str, source: str) -> tuple[str, str] | None:
 
     def place(match: re.Match[str]) -> str:
         # Oclgrind follows #line for the number, but quotes from the text as it was given.
-        file = files.get(Path(match[3]).name, match[3])
+        file = files.get(Path(match[3]).name) or match[3]
         linecache.checkcache(file)
         return f"at {file}:{match[1]}:{match[2]}\n\t    {linecache.getline(file, int(match[1])).strip()}"
 

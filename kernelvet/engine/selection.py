@@ -19,6 +19,9 @@ from validation.window import round_up
 Reshape = Callable[[Shape], Shape]
 
 MULTIPLES = sorted({*(2**power for power in range(1, 11)), 3, 5, 6, 7, 10, 12, 24, 48})
+FEW_CASES = 100
+"""A user's kernel with fewer has time for each shape with a second set of values."""
+
 LARGEST_FITTED = 2**21
 TELLING_SIZE = 3000
 
@@ -93,6 +96,8 @@ def select_cases(contract: Contract, options: Options) -> tuple[list[Case], int]
 
     rows, left_out = dataset_rows(operator, options, contract.scope()), 0
     if contract.narrows:
+        if not contract.kernel.backend and 0 < len(rows) < FEW_CASES:
+            rows = dataset_rows(operator, options, contract.scope(rounds=2))
         rows = _fitted(contract, options.seed, rows)
         left_out = sum(not _admitted(contract, row) for row in dataset_rows(operator, options, Scope()))
     distinct = {case_id(row): row for row in rows}.values()

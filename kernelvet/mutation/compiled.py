@@ -1,7 +1,9 @@
 """What the device's compiler makes of a source: which lines it uses, and whether two sources are the same."""
 
+import contextlib
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import llvmlite.binding as llvm
 import pyopencl as cl
@@ -10,6 +12,20 @@ from implementations.cl.library import device_macros
 from implementations.cl.scheduler import Scheduler
 
 
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """Both LLVMs write their remarks straight to standard error."""
+    original, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 2)
+    try:
+        yield
+    finally:
+        os.dup2(original, 2)
+        os.close(original)
+        os.close(nowhere)
+
+
+@_quietly()
 def compiled(scheduler: Scheduler, text: str, options: Sequence[str]) -> bytes | None:
     """The optimized code, without linking, or None if the text does not compile."""
     program = cl._cl._Program(scheduler.context, text)
