@@ -38,15 +38,15 @@ from implementations.cpu.trace import call, ir_type
 
 _EXPM1 = (0.49999997, 0.16666546, 0.041667435, 0.008366259, 0.0013870646)  # On ±ln(2)/2.
 _LOG = (
-    -0.49999937,
-    0.333332,
-    -0.2500775,
-    0.20011073,
-    -0.1641703,
-    0.13997135,
-    -0.15383598,
-    0.14020583,
-)  # On ±1/3.
+    -0.5000006,
+    0.3333355,
+    -0.24993494,
+    0.19977105,
+    -0.16822086,
+    0.14983045,
+    -0.12070035,
+    0.05417337,
+)  # On -1/4..1/2.
 _LOG1P = (
     -0.4999993,
     0.33330476,
@@ -69,6 +69,7 @@ ROUNDER = 1.5 * 2**23
 
 _SMALLEST_NORMAL = 2.0**-126
 _TWO_OVER_PI = 0xA2F9836E4E441529FC2757D1F534DDC0DB6295993C439041FE5163AB  # Times 2^224.
+_AROUND_ONE_OR_NAN = 0x0B  # A mantissa in 0.75..1.5, and NaN for a negative number.
 _ALL_LANES, _CURRENT_ROUNDING = ir_type("int16")(-1), ir_type(S32)(4)
 
 
@@ -154,19 +155,25 @@ def gelu(x: Value) -> Value:
 divide = operator.truediv
 
 
-def _log_of_normal(x: Value) -> Value:
-    bits = bitcast(x, S32)
-    exponent = (bits - int(np.float32(2 / 3).view(S32))) >> 23
-    r = bitcast(bits - (exponent << 23), F32) - 1.0
-    return fma(convert(exponent, F32), math.log(2), fma(r * r, polynomial(r, _LOG), r))
-
-
 @inline
-def log(x: Value) -> Value:
-    result = Variable(_log_of_normal(x))
+def log(x: Value, fit: Sequence[float] = _LOG) -> Value:
+    def from_parts(mantissa: Value, exponent: Value) -> Value:
+        r = mantissa - 1.0
+        return fma(exponent, math.log(2), fma(r * r, polynomial(r, fit), r))
+
+    def of_normal(normal: Value) -> Value:
+        bits = bitcast(normal, S32)
+        exponent = (bits - int(np.float32(0.75).view(S32))) >> 23
+        return from_parts(bitcast(bits - (exponent << 23), F32), convert(exponent, F32))
+
+    if has_avx512(x):
+        mantissa = avx512("mask.getmant", x, mode=_AROUND_ONE_OR_NAN, rounding=True)
+        whole, own = (avx512("mask.getexp", each, rounding=True) for each in (x, mantissa))
+        return from_parts(mantissa, whole - own)
+    result = Variable(of_normal(x))
     unusual = bitcast(x, U32) - 0x00800000 >= 0x7F000000
     with when(any_lane(unusual) if x.lanes else unusual, likely=False):
-        subnormal = _log_of_normal(convert(bitcast(x, S32), F32)) - 149 * math.log(2)
+        subnormal = of_normal(convert(bitcast(x, S32), F32)) - 149 * math.log(2)
         special = select(x > 0, select(x < 1, subnormal, x), select(x == 0, -math.inf, math.nan))
         result.value = select(unusual, special, result.value)
     return result.value

@@ -14,7 +14,7 @@ _SIN = (1.0, -0.1661019, 0.0076399823)  # In the square, on ±1.59.
 _TANH = (0.99993557, 0.10179596, 0.0006515985), (1.0, 0.43474558, 0.012630302)  # In the square, on ±5.2.
 _LOG2_TAIL = (-1.0000647, -1.1501745, -0.4612716, -0.05118551, 0.0071956133, -0.00061110634, 2.2990382e-05)
 
-_ROUND_DOWN, _AROUND_ONE_OR_NAN = 0x09, 0x0B
+_ROUND_DOWN = 0x09
 
 
 def _exp2(x: Value) -> Value:
@@ -44,11 +44,7 @@ def tanh(x: Value) -> Value:
 
 
 def log(x: Value) -> Value:
-    if not has_avx512(x):
-        return elementary.log(x)
-    r = avx512("mask.getmant", x, mode=_AROUND_ONE_OR_NAN, rounding=True) - 1.0
-    exponent = avx512("mask.getexp", x * (4 / 3), rounding=True)
-    return fma(r, polynomial(r, (1.0, *_LOG)), exponent * math.log(2))
+    return elementary.log(x, _LOG)
 
 
 def log1p_of_fraction(x: Value) -> Value:
