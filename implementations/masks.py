@@ -8,14 +8,17 @@ Mask = tuple[tuple[int, ...], ...]
 BOX: Mask = ((1, 1, 1),) * 3
 _CENTRE, _MIDDLE, _WHOLE = (0, 0, 1, 0, 0), (0, 1, 1, 1, 0), (1, 1, 1, 1, 1)
 
-NAMED_MASKS: list[Mask] = [
-    BOX,
-    ((0, 1, 0), (1, 1, 1), (0, 1, 0)),
-    (_WHOLE,) * 5,
-    (_CENTRE, _CENTRE, _WHOLE, _CENTRE, _CENTRE),
-    (_MIDDLE, _WHOLE, _WHOLE, _WHOLE, _MIDDLE),
-]
-"""Box, cross and disk, which get kernels of their own. One more kernel serves all other masks."""
+NAMED_MASKS: dict[Mask, str] = {
+    BOX: "box",
+    ((0, 1, 0), (1, 1, 1), (0, 1, 0)): "cross",
+    (_WHOLE,) * 5: "box",
+    (_CENTRE, _CENTRE, _WHOLE, _CENTRE, _CENTRE): "cross",
+    (_MIDDLE, _WHOLE, _WHOLE, _WHOLE, _MIDDLE): "disk",
+}
+"""These get kernels of their own. One more kernel serves all other masks."""
+
+BOX_FUNCTIONS = {"erode": "min", "dilate": "max", "median3x3": "median"}
+"""The operators that are nonlinear_filter with `BOX`."""
 
 
 def mask_of(entries: bytes) -> Mask:

@@ -88,10 +88,9 @@ def load_source(implementation: Implementation) -> str:
 def device_macros(device: Device) -> list[str]:
     handle = device.handle
     # Kernels may use the inline PTX of compute capability 7.5: packed dot products and saturation.
-    ptx = device.platform == "NVIDIA CUDA" and (
-        (handle.compute_capability_major_nv, handle.compute_capability_minor_nv) >= (7, 5)
-    )
-    return [f"-DKV_CPU={is_cpu(handle):d}", f"-DKV_PTX={ptx:d}"]
+    nvidia = device.platform == "NVIDIA CUDA"
+    capability = 10 * handle.compute_capability_major_nv + handle.compute_capability_minor_nv if nvidia else 0
+    return [f"-DKV_CPU={is_cpu(handle):d}", f"-DKV_PTX={capability if capability >= 75 else 0}"]
 
 
 class Library:

@@ -6,7 +6,10 @@
 //         FOR_EACH_VECTOR(y, x)
 //             PUT(float, dst, y, x, GET(float, a, y, x) + GET(float, b, y, x));
 //     }
+#include "tensor.h"
+#if LANES <= 16
 #include "real.h"
+#endif
 
 #define EXTENT long rows, long cols
 

@@ -8,7 +8,7 @@ from implementations.cpu.declare import cpu_kernel
 from implementations.cpu.jit import Function, kernel
 from implementations.cpu.neighbourhood import neighbourhood, plan_neighbourhood
 from implementations.cpu.simd import U8, Value, maximum, minimum, select
-from implementations.masks import BOX, NAMED_MASKS, Mask, mask_of, stand_ins
+from implementations.masks import BOX, BOX_FUNCTIONS, NAMED_MASKS, Mask, mask_of, stand_ins
 from validation.call import Call
 from validation.implementation import Run
 from validation.tensor import Array
@@ -90,19 +90,11 @@ def _plan_ranked(call: Call, threads: int | None, function: str, mask: Mask) -> 
     return plan_neighbourhood(generic, call, threads, *stand_ins(function, mask), cost=2 * cost)
 
 
-@cpu_kernel("median3x3")
-def median3x3(call: Call, *, threads: int | None) -> Run:
-    return _plan_ranked(call, threads, "median", BOX)
-
-
 @cpu_kernel("erode")
-def erode(call: Call, *, threads: int | None) -> Run:
-    return _plan_ranked(call, threads, "min", BOX)
-
-
 @cpu_kernel("dilate")
-def dilate(call: Call, *, threads: int | None) -> Run:
-    return _plan_ranked(call, threads, "max", BOX)
+@cpu_kernel("median3x3")
+def over_box(call: Call, *, threads: int | None) -> Run:
+    return _plan_ranked(call, threads, BOX_FUNCTIONS[call.operator], BOX)
 
 
 @cpu_kernel("nonlinear_filter")

@@ -13,6 +13,7 @@ from implementations.cpu.simd import (
     Value,
     clamp,
     convert,
+    gather,
     lanes_of,
     maximum,
     minimum,
@@ -20,11 +21,11 @@ from implementations.cpu.simd import (
     select,
     subtract_saturated,
 )
-from implementations.cpu.tables import look_up_bytes, look_up_words
+from implementations.cpu.tables import look_up_bytes
+from implementations.thresholds import as_range
 from validation.call import Call
 from validation.implementation import Run
 from validation.tensor import Array
-from validation.window import round_up
 
 
 @kernel
@@ -37,10 +38,7 @@ def _threshold() -> Function:
 
 @cpu_kernel("threshold", in_place=True)
 def threshold(call: Call, *, threads: int | None) -> Run:
-    passing = (call.threshold, call.upper, call.true_value, call.false_value)
-    if call.type == "binary":  # The values that fail are the range.
-        passing = (0, call.threshold, call.false_value, call.true_value)
-    return plan_elementwise(_threshold(), call, threads, *passing, cost=0.05)
+    return plan_elementwise(_threshold(), call, threads, *as_range(call), cost=0.05)
 
 
 @kernel
@@ -71,9 +69,11 @@ def byte_lookup() -> Function:
 @kernel
 def _word_lookup() -> Function:
     def body(src: Value, table: Rows, offset: Value) -> Value:
-        # Lanes past the end of a row hold 0, which need not have an entry.
-        index = clamp(convert(src, S32) + offset, 0, minimum(table.width, 2**31) - 1)
-        return look_up_words(pointer(table, S16), index)
+        # Hardware gathers two entries at once, so the last one comes as the second of a pair.
+        index = convert(src, S32) + offset
+        start = clamp(index, 0, minimum(table.width, 2**31) - 2)
+        pair = gather(pointer(table, S16), start, dtype=S32)
+        return convert(select(index > start, pair >> 16, pair), S16)
 
     return elementwise(body, [S16], [S16], params=[Rows, int], lanes=lanes_of(S16))
 
@@ -83,7 +83,7 @@ def table_lookup(call: Call, *, threads: int | None) -> Run:
     of_bytes, size = call.data_type == U8, call.src.size
     chosen, params = (byte_lookup(), ()) if of_bytes else (_word_lookup(), (call.offset,))
     launch = chosen.split(size, threads, work=size * (0.06 if of_bytes else 0.5))
-    entries = round_up(call.table.size, 256 if of_bytes else 2)  # So many are read at once.
+    entries = max(call.table.size, 256 if of_bytes else 2)  # So many are read at once.
 
     def run(src: Array, table: Array, dst: Array) -> None:
         launch((table if table.size == entries else np.resize(table, entries), *params), (src, dst))
