@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from kernelvet.commands import bench, catalogue, checking, deeper, vectors
+from kernelvet.commands import bench, catalogue, checking, deeper, reporting, vectors
 from validation.errors import BuildError, DeviceError, UsageError
 
 _PLAIN = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
@@ -21,6 +21,8 @@ app.command()(checking.check)
 app.command()(bench.bench)
 app.command()(deeper.sweep)
 app.command()(deeper.mutate)
+app.command()(reporting.report)
+app.command()(reporting.compare)
 
 app.command("list")(catalogue.list_operators)
 app.command()(catalogue.devices)

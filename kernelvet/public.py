@@ -4,6 +4,7 @@ import kernelvet.operators as operators
 from kernelvet.api import Configured, Status, compute, configure, to_device, to_host, validate
 from kernelvet.engine.check import CheckFailed, built_in, check, suite
 from kernelvet.loading import load
+from kernelvet.results import read_results
 from validation.call import Call
 from validation.case import Input
 from validation.datasets.algebra import axes, mix, zipped
@@ -33,6 +34,6 @@ __all__ = [
     "Record", "Row", "SimpleTensor", "Status", "Steps", "TensorInfo", "Ulps", "UsageError", "ValidRegion",
     "Window", "axes", "built_in", "calculate_max_enlarged_window", "calculate_max_window",
     "calculate_max_window_horizontal", "check", "compute", "configure", "images", "implementation", "load",
-    "mix", "operator", "operators", "require", "split_window",
+    "mix", "operator", "operators", "read_results", "require", "split_window",
     "suite", "to_device", "to_host", "validate", "zipped",
 ]  # fmt: skip

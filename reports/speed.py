@@ -10,18 +10,31 @@ from typing import NamedTuple
 
 from reports.outcome import Record
 
+APART = {
+    "run_seconds": "op.run",
+    "compute_seconds": "compute",
+    "transfer_seconds": "transfer",
+    "build_seconds": "build",
+}
+"""The times beside the kernel's own, and their titles."""
+
 
 def duration(seconds: float) -> str:
     scale, unit = next(
         (each for each in ((1, "s"), (1e-3, "ms")) if seconds >= 0.9995 * each[0]), (1e-6, "us")
     )
-    return f"{seconds / scale:.{0 if seconds / scale >= 99.95 else 1 if seconds / scale >= 9.995 else 2}f} {unit}"
+    value = seconds / scale
+    return f"{value:.{(value < 99.95) + (value < 9.995)}f} {unit}"
 
 
 def peer_error(peer: Record) -> str:
     if "error" not in peer:
         return "other results"
-    return "NaN or infinity" if peer["error"] is None else f"{peer['error']:.3g} {peer['unit']}"
+    if peer["error"] is None:
+        return "NaN or infinity"
+    error, unit = peer["error"], peer.get("unit", "")
+    number = f"{error:,.0f}" if 100 <= error < 1e6 else f"{error:.3g}"
+    return f"{number} {unit.removesuffix('s') if error == 1 else unit}"
 
 
 def fastest_peer(record: Record, statistic: str = "seconds", accurate: bool = False) -> Record | None:
@@ -50,7 +63,7 @@ class Mean(NamedTuple):
     implementation: str
     device: str
     data_type: str
-    count: int  # type: ignore[assignment]
+    workloads: int
     ratio: float | None
     lowest: float | None
     accurate_ratio: float | None

@@ -84,6 +84,9 @@ class CaseRecord(TypedDict):
     unit: NotRequired[str]
     """"ULP" or "steps". A correctly rounded element has error 0."""
     worst_input: NotRequired[float]
+    largest_error: NotRequired[float | None]
+    """Of a sweep: the largest error, however wide the limit is there."""
+    largest_error_input: NotRequired[float | None]
     tolerance: NotRequired[str]
     """The limit in force, in words."""
     tolerance_reason: NotRequired[str]
@@ -94,6 +97,23 @@ class CaseRecord(TypedDict):
     kernel_seconds: NotRequired[float]
     """The kernel's quickest call."""
     failure: NotRequired[Failure]
+
+
+class MutantRecord(TypedDict):
+    """A fault that `mutate` planted in a line of source, and what became of it."""
+
+    kind: Literal["mutant"]
+    operator: str
+    implementation: str
+    mutant: str
+    file: str
+    line: int
+    before: str
+    after: str
+    outcome: Literal["caught", "survived", "equivalent", "uncompiled"]
+    caught_by: NotRequired[str]
+    reason: NotRequired[str]
+    """Why it counts as equivalent."""
 
 
 class Timing(TypedDict):

@@ -75,7 +75,7 @@ class Limits:
 
     def arithmetic(self) -> tuple[Action, float]:
         """A call, and its operations."""
-        steps = get_threads() << 21
+        steps = get_threads() << 18
         launch = _multiply_add().split(steps, get_threads(), work=steps)
         return partial(launch, 0.5, np.empty(1, F32)), 2 * CHAINS * LANES * steps
 

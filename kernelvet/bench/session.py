@@ -3,12 +3,10 @@
 import itertools
 import os
 import sys
-import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from _pytest.mark.expression import Expression
 from rich.console import Console
 
 from implementations.cpu.threads import get_threads
@@ -20,6 +18,7 @@ from kernelvet.bench.table import Table
 from kernelvet.commands.running import summarize
 from kernelvet.contract import Contract
 from kernelvet.engine.checker import Checker, Record, new_record, variant_of
+from kernelvet.engine.job import keyword_filter
 from kernelvet.engine.options import Options
 from kernelvet.engine.recorder import Recorder, run_record
 from kernelvet.engine.sandbox import PASSED_ON, Mishap, Sandbox
@@ -51,16 +50,8 @@ class Entry(NamedTuple):
         return Recipe(self.case.operator.name, self.case.choices, self.case.seed, self.case.pins)
 
 
-def _matcher(keyword: str) -> Callable[[str], bool]:
-    try:
-        expression = Expression.compile(keyword)
-    except Exception as error:  # Its type depends on pytest's version.
-        raise UsageError(f"-k {keyword!r}: {error}") from None
-    return lambda name: not keyword or expression.evaluate(lambda word, **_: word.lower() in name.lower())  # type: ignore[arg-type]
-
-
 def plan(kernels: Iterable[Implementation], options: Options, keyword: str) -> list[Entry]:
-    matches, by_operator = _matcher(keyword), dict[str, dict[tuple[str, str], Entry]]()
+    matches, by_operator = keyword_filter(keyword), dict[str, dict[tuple[str, str], Entry]]()
     for kernel in kernels:
         contract = Contract(kernel)
         cases = select_workloads(contract, options)
@@ -212,10 +203,11 @@ def run_benchmark(
         recorder.add(record)
         table.add(record)
 
+    planned = sum(len(entry.contracts) for entry in entries)
     try:
         Session(options, settings, emit).run(entries)
     finally:
         table.finish()
-        summarize(recorder.outcome, console, time.monotonic() - recorder.started)
-        console.print(f"report: {recorder.finish(sum(len(entry.contracts) for entry in entries))}")
+        summarize(recorder, planned, console, [])
+        console.print(f"report: {recorder.finish(planned)}")
     return recorder.outcome.exit_status

@@ -8,15 +8,9 @@ from rich.text import Text
 
 from kernelvet.commands.running import printable
 from reports.outcome import Record
-from reports.speed import duration, fastest_peer, mean_ratios, peer_error, ratio, share_of_limit
+from reports.speed import APART, duration, fastest_peer, mean_ratios, peer_error, ratio, share_of_limit
 
 HEADINGS = ("workload", "kernel", "time", "spread", "of limit", "ratio", "fastest peer", "other peers")
-APART = {
-    "run_seconds": "op.run",
-    "compute_seconds": "compute",
-    "transfer_seconds": "transfer",
-    "build_seconds": "build",
-}
 LEGEND = (
     "ratio: the fastest peer's time over the kernel's.\n"
     "of limit: the time of a copy of as many bytes, or of the arithmetic at its peak, over the kernel's.\n"
@@ -101,7 +95,7 @@ class Table:
                     mean.operator,
                     mean.implementation,
                     mean.data_type,
-                    str(mean.count),
+                    str(mean.workloads),
                     *ratios,
                     f"{mean.share:.0%}",
                 ]

@@ -48,7 +48,7 @@ def measure(sample: Sampler, budget: float, fewest: int = FEWEST_SAMPLES) -> Tim
         seconds = sample()
         spent = time.perf_counter() - started
         if spent >= budget / 5:
-            samples.append(seconds)
+            samples.append(max(seconds, 1e-9))  # A call that launches nothing takes no device time.
         if spent >= budget * (1 if len(samples) >= fewest else PATIENCE):
             return summary(samples)
 

@@ -2,15 +2,13 @@
 
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
 from kernelvet.commands import options as o
 
 
 def bench(
-    targets: Annotated[
-        list[str] | None, Argument(metavar="[OPERATOR|FILE.py]...", help="By default, all operators.")
-    ] = None,
+    targets: o.Targets = None,
     backend: o.Backends = None,
     kernel: o.Kernels = None,
     device: o.Device = None,
@@ -38,17 +36,11 @@ def bench(
     from kernelvet.bench.session import plan, run_benchmark
     from kernelvet.commands.running import check_options, command_line
     from kernelvet.engine.options import Options
-    from kernelvet.engine.tasks import built_in_kernels, users_kernels
+    from kernelvet.engine.tasks import chosen_kernels
 
-    files = [each for each in targets or [] if each.endswith(".py")]
-    operators = [each for each in targets or [] if each not in files]
     options = Options(seed=seed, device=device, tolerances=tolerances, timeout=timeout)
     check_options(options)
-    kernels = users_kernels(files, kernel or [])
-    if operators or backend or not files:
-        kernels += built_in_kernels(
-            operators or [each.operator for each in kernels], o.chosen_backends(backend)
-        )
+    kernels = chosen_kernels(targets or [], o.chosen_backends(backend), kernel or [])
     settings = Settings(tolerances, seconds, threads, tune, peers, minimum)
     entries = plan(kernels, options, keyword)
     raise Exit(run_benchmark(entries, options, settings, out or o.DEFAULT_OUT, command_line()))
