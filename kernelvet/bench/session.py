@@ -3,6 +3,7 @@
 import itertools
 import os
 import sys
+import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -208,6 +209,6 @@ def run_benchmark(
         Session(options, settings, emit).run(entries)
     finally:
         table.finish()
-        summarize(recorder, planned, console, [])
+        summarize(recorder.outcome, console, time.monotonic() - recorder.started, planned)
         console.print(f"report: {recorder.finish(planned)}")
     return recorder.outcome.exit_status
