@@ -51,7 +51,7 @@ def clamp(value: Any, low: Any, high: Any) -> Value:
 @inline
 def saturate(value: Value, dtype: DTypeLike) -> Value:
     """Integers clamped to the range of another integer type, and converted to it."""
-    old, new = np.iinfo(value.dtype), np.iinfo(np.dtype(dtype).name)
+    old, new = np.iinfo(value.dtype.name), np.iinfo(np.dtype(dtype).name)
     return convert(clamp(value, max(old.min, new.min), min(old.max, new.max)), dtype)
 
 
