@@ -17,7 +17,7 @@ Activation = Mapping[str, Any] | None
 """`function`, `a` and `b`; None is the identity."""
 
 
-def _resolve(activation: Activation) -> tuple[str, float, float]:
+def resolve(activation: Activation) -> tuple[str, float, float]:
     """The function of activation.h and its `a` and `b`. The clamps share one, and so one build."""
     function, a, b = (activation[key] for key in ("function", "a", "b")) if activation else ("identity", 0, 0)
     bounds = {
@@ -31,12 +31,12 @@ def _resolve(activation: Activation) -> tuple[str, float, float]:
 
 def activation_option(activation: Activation) -> str:
     """The build option that defines `ACTIVATION(x, a, b)` of activation.h."""
-    return f"-DACTIVATION=activation_{_resolve(activation)[0]}"
+    return f"-DACTIVATION=activation_{resolve(activation)[0]}"
 
 
 def activation_arguments(activation: Activation) -> tuple[np.float32, np.float32]:
     """The `a` and `b` to pass to `ACTIVATION`."""
-    _, a, b = _resolve(activation)
+    _, a, b = resolve(activation)
     return np.float32(a), np.float32(b)
 
 
@@ -46,4 +46,4 @@ def _options(call: Call) -> list[str]:
 
 @cl_kernel("activation", options=_options, settings=elementwise.settings, in_place=True)
 def activation(program: Program, queue: cl.CommandQueue, call: Call, group: int) -> Run:
-    return plan_unary(program, queue, call, group, *_resolve(call.params)[1:])
+    return plan_unary(program, queue, call, group, *resolve(call.params)[1:])
