@@ -1,0 +1,38 @@
+"""Launches of kernels that are built on strips.h."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from implementations.cl.device import is_cpu
+from implementations.cl.launch import global_size, group_settings
+from implementations.cl.neighbourhood import MAX_SIDE
+from implementations.cl.program import Kernel
+from validation.errors import require
+from validation.tensor import TensorInfo
+
+settings = group_settings(128, 64)
+
+GPU_ITEMS = 2**18
+"""About as many work-items as a large GPU runs at once. Strips get shorter until there are so many."""
+
+
+def options(cpu_lanes: int = 16) -> list[str]:
+    return [f"-DCPU_LANES={cpu_lanes}", "-DGPU_LANES=1"]
+
+
+def plan_strips(
+    queue: cl.CommandQueue, image: TensorInfo, group: int, replicates: bool, cpu_lanes: int = 16
+) -> Callable[..., Any]:
+    """`launch(kernel, *arguments)`, for kernels whose arguments start with `EXTENT`."""
+    require(image.size <= MAX_SIDE, f"the OpenCL backend detects features in up to {MAX_SIDE:,} pixels")
+    steps = (16, cpu_lanes) if is_cpu(queue.device) else (min(max(image.size // GPU_ITEMS, 2), 16), 1)
+    grid = global_size(image.shape, steps, (group, 1)), (group, 1)
+    extent = tuple(map(np.int32, (*image.shape, replicates, steps[0])))
+
+    def launch(kernel: Kernel, *arguments: Any) -> None:
+        kernel(queue, *grid, *extent, *arguments)
+
+    return launch
