@@ -1,6 +1,7 @@
 """The `kernelvet` command."""
 
 import sys
+import traceback
 
 import typer
 
@@ -38,5 +39,14 @@ def main() -> None:
     try:
         app(prog_name="kernelvet")
     except (UsageError, DeviceError, BuildError, OSError) as error:
-        print(f"kernelvet: {error}", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(_refuse(str(error)))
+    except Exception as error:
+        from kernelvet.loading import users_mistake
+
+        # Status 1 is kept for kernels that fail, even when the fault is ours.
+        sys.exit(_refuse(users_mistake(error) or f"internal error\n{traceback.format_exc()}"))
+
+
+def _refuse(message: str) -> int:
+    print(f"kernelvet: {message}", file=sys.stderr)
+    return 2

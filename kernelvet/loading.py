@@ -14,6 +14,17 @@ from validation.implementation import Implementation
 from validation.origin import BY_MODULE, Origin
 
 OWN_PACKAGES = ("kernelvet", "validation", "implementations", "reports")
+_PREFIX = "kernelvet_file_"
+
+
+def users_mistake(error: BaseException) -> str | None:
+    """The error with its place, if it arose under code of a file that was imported here."""
+    places = [
+        f"{frame.f_code.co_filename}, line {line}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").startswith(_PREFIX)
+    ]
+    return f"{places[-1]}: {type(error).__name__}: {error}" if places else None
 
 
 def import_file(path: Path) -> str:
@@ -21,7 +32,7 @@ def import_file(path: Path) -> str:
     if not path.is_file():
         raise UsageError(f"{path} is not a file")
     path = path.resolve()
-    name = f"kernelvet_file_{hashlib.blake2b(bytes(path), digest_size=6).hexdigest()}"
+    name = f"{_PREFIX}{hashlib.blake2b(bytes(path), digest_size=6).hexdigest()}"
     if name in sys.modules:
         return name
     for package in OWN_PACKAGES:  # Before the user's folder can shadow them.

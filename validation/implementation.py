@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from validation.call import Call
-from validation.errors import UsageError, unknown
+from validation.errors import UsageError, require, unknown
 from validation.origin import Origin, declare
+from validation.params import Choice, Integer, ListOf, Real
 from validation.signature import names
 
 Run = Callable[..., Any]
@@ -20,6 +21,11 @@ Settings = Mapping[str, Sequence[Any]]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 ARRAY_KINDS = ("numpy", "opencl", "torch")
+_CHECKED = {
+    "align": Choice(*(2**power for power in range(13))),
+    "timeout": Real(positive=True),
+    "shapes": ListOf(ListOf(Integer(1))),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,6 +132,18 @@ def implementation(operator: str, **contract: Any) -> Callable[[Function], Funct
     arrays = contract.setdefault("arrays", "opencl" if contract.get("source") else "numpy")
     if arrays not in ARRAY_KINDS:
         raise UsageError(unknown("kind of arrays", arrays, ARRAY_KINDS))
+
+    for keyword in contract.keys() & _CHECKED.keys():
+        if contract[keyword] is not None:
+            _CHECKED[keyword].parse(keyword, contract[keyword])
+    settings = contract.get("settings", {})
+    listed = isinstance(settings, Mapping) and all(
+        isinstance(x, list | tuple | range) and x for x in settings.values()
+    )
+    require(
+        listed or callable(settings), 'settings must list the values of each name, as {"threads": [1, 4]}'
+    )
+    require(isinstance(contract.get("only", {}), Mapping), 'only must be a dict, as {"function": ["relu"]}')
 
     def register(function: Function) -> Function:
         # A Numba dispatcher keeps the Python function, and so the declaring file, in __wrapped__.

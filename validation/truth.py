@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from validation.call import Call
+from validation.errors import UsageError
 from validation.operator import Operator
 from validation.reference.quantization import dequantize, quantize
 from validation.signature import keywords_for, names
@@ -37,7 +38,9 @@ class Truth:
             return None
         if info.quantization and not names(self.operator.reference, f"{name}_quant"):
             array = dequantize(array, info.quantization)
-        return array.astype(np.float64) if array.dtype.kind == "f" else array
+        widened = array.astype(np.float64) if array.dtype.kind == "f" else array.view()
+        widened.flags.writeable = False  # Kernels and rules read the same data afterwards.
+        return widened
 
     def evaluate(self, **changes: Any) -> dict[str, Array]:
         """The reference's unrounded outputs with some inputs or parameters changed."""
@@ -47,12 +50,24 @@ class Truth:
         with np.errstate(all="ignore"):
             results = reference(*inputs, **keywords_for(reference, params))
         results = results if isinstance(results, tuple) else (results,)
+        if len(results) != len(self.call.outputs):
+            declared = ", ".join(self.call.outputs)
+            raise UsageError(
+                f"the reference of {self.operator.name} returned {len(results)} outputs, not {declared}"
+            )
         return dict(zip(self.call.outputs, map(np.asarray, results), strict=True))
 
     @cached_property
     def exact(self) -> dict[str, Array]:
         """The outputs before their one rounding."""
-        return self.evaluate()
+        outputs = self.evaluate()
+        for name, info in self.call.fixed_outputs.items():
+            if outputs[name].shape != info.shape:
+                found = f"{outputs[name].dtype}{list(outputs[name].shape)}"
+                raise UsageError(
+                    f"the reference of {self.operator.name} returned {found}, but {name} is {info}"
+                )
+        return outputs
 
     @cached_property
     def expected(self) -> dict[str, Array]:

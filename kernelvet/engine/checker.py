@@ -34,11 +34,14 @@ MOST_FAILURES = 12
 
 MOST_SHRINKS = 3
 
+COMPILE_ONCE = {"POCL_WORK_GROUP_SPECIALIZATION": "0"}
+"""PoCL compiles again for each work-group size, which is each shape if a launch leaves it open."""
+
 
 @cache
 def _shared_sandbox(group: str, device: str | None) -> Sandbox:
     """One child for each built-in backend, and one for each kind of users' kernels."""
-    return Sandbox(device, sanitizer.ENVIRONMENT)
+    return Sandbox(device, sanitizer.ENVIRONMENT | ({} if group in BUILT_IN else COMPILE_ONCE))
 
 
 @dataclass

@@ -68,18 +68,24 @@ class Recorder:
             raise UsageError(f"cannot write to {folder}: {error.strerror}") from None
 
     def add(self, record: Record) -> None:
-        """Raises OSError if the disk is full; the lines before it stay whole."""
+        """Raises UsageError if the disk is full; the lines before it stay whole."""
+        if self.folder:
+            try:
+                self._write(self.folder, record)
+            except OSError as error:
+                folder, self.folder = self.folder, None  # Nothing may follow a line that was cut short.
+                raise UsageError(f"cannot write to {folder}: {error.strerror}") from None
         self.outcome.add(record)
         if self._keep:
             self.kept.append(record)
-        if self.folder is None:
-            return
+
+    def _write(self, folder: Path, record: Record) -> None:
         line = memoryview(json.dumps(record, allow_nan=False).encode() + b"\n")
         while line:
             line = line[self._file.write(line) :]
         if script := record.get("failure", {}).get("script"):
             stem = re.sub(r"\W+", "_", f"{record['implementation']} {record['failure']['cause']}")[:80]
-            paths = (self.folder / f"reproduce_{stem}{f'_{n}' * (n > 1)}.py" for n in range(1, 10**6))
+            paths = (folder / f"reproduce_{stem}{f'_{n}' * (n > 1)}.py" for n in range(1, 10**6))
             next(path for path in paths if not path.exists()).write_text(script, encoding="utf-8")
 
     def note(self, record: Record | None) -> None:

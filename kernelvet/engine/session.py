@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+import execnet
 import pytest
 
 from kernelvet.engine.checker import new_record
@@ -74,16 +75,31 @@ class _Controller:
         try:
             if record_report(report, self.recorder):
                 self.advance()
-        except OSError as error:
-            self._stop(UsageError(f"cannot write to {self.recorder.folder}: {error.strerror}"))
+        except UsageError as error:
+            self._stop(error)
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self.error = self.error or (KeyboardInterrupt() if excinfo.type is KeyboardInterrupt else None)
 
     def pytest_internalerror(self, excrepr: object, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        unreachable = excinfo.typename in ("HostNotFound", "EOFError")
-        problem = UsageError(f"cannot start a worker through ssh: {excinfo.value}") if unreachable else None
-        self.error = self.error or problem or RuntimeError(f"pytest stopped on an error:\n{excrepr}")
+        if any(entry.name == "setup_node" for entry in excinfo.traceback):
+            self.error = self.error or UsageError(f"cannot start a worker through ssh: {excinfo.value}")
+        elif "no active workers" in str(excinfo.value):
+            self.error = self.error or UsageError("every worker was lost, and none could be replaced")
+        self.error = self.error or RuntimeError(f"pytest stopped on an error:\n{excrepr}")
+
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        """pytest-xdist gives up if it cannot replace a lost worker, though other hosts could go on."""
+        if spreader := session.config.pluginmanager.getplugin("dsession"):
+            spreader._clone_node = _unless_unreachable(spreader._clone_node)
+
+
+def _unless_unreachable(replace: Callable[[Any], Any]) -> Callable[[Any], None]:
+    def attempt(worker: Any) -> None:
+        with contextlib.suppress(OSError, EOFError, execnet.HostNotFound):
+            replace(worker)
+
+    return attempt
 
 
 def run_job(job: Job, recorder: Recorder, advance: Callable[[], None], workers: Sequence[str] = ()) -> None:

@@ -9,6 +9,7 @@ from kernelvet.engine.checker import Checker
 from kernelvet.engine.hosts import fingerprint
 from kernelvet.engine.items import TaskCollector, TaskItem
 from kernelvet.engine.job import Job
+from kernelvet.loading import users_mistake
 from validation.errors import BuildError, DeviceError, UsageError
 
 JOB = pytest.StashKey[Job]()
@@ -52,6 +53,10 @@ def pytest_runtest_protocol(item: TaskItem) -> bool:
         item.perform()
     except _THE_USERS_TO_FIX as error:
         item.user_properties.append(("usage_error", str(error)))
+    except Exception as error:
+        if not (mistake := users_mistake(error)):
+            raise
+        item.user_properties.append(("usage_error", f"{mistake} (in {item.name})"))
     report = pytest.TestReport(
         item.nodeid, ("", 0, ""), {}, "passed", None, "call", user_properties=item.user_properties
     )

@@ -8,7 +8,7 @@ from functools import cache, lru_cache, partial
 from implementations.cl.library import load_source
 from implementations.cl.scheduler import get_scheduler
 from kernelvet.contract import Contract
-from kernelvet.engine.checker import DEADLINE_SECONDS, Checker, Record
+from kernelvet.engine.checker import COMPILE_ONCE, DEADLINE_SECONDS, Checker, Record
 from kernelvet.engine.examination import Examination, Finding, Subject
 from kernelvet.engine.options import Options
 from kernelvet.engine.sandbox import Sandbox
@@ -29,7 +29,7 @@ _subject = lru_cache(maxsize=512)(lambda case, checker: Subject(case, checker.to
 def _sandbox(device: str | None) -> tuple[Sandbox, object]:
     """With a cache of its own, so that mutants do not pile up in the user's."""
     folder = tempfile.TemporaryDirectory(prefix="kernelvet-mutants-")
-    return Sandbox(device, {"KERNELVET_CACHE": folder.name}), folder
+    return Sandbox(device, COMPILE_ONCE | {"KERNELVET_CACHE": folder.name}), folder
 
 
 class Target:

@@ -28,7 +28,8 @@ def _quietly() -> Iterator[None]:
 @_quietly()
 def compiled(scheduler: Scheduler, text: str, options: Sequence[str]) -> bytes | None:
     """The optimized code, without linking, or None if the text does not compile."""
-    program = cl._cl._Program(scheduler.context, text)
+    # PoCL would serve this unlinked code from its cache to a real build of the same text.
+    program = cl._cl._Program(scheduler.context, f"{text}\ntypedef int kernelvet_never_linked;\n")
     try:
         program.compile(" ".join([*device_macros(scheduler.record), *options]).encode(), None, [])
     except cl.Error:

@@ -110,7 +110,9 @@ def test_out_may_overlap_an_input(backend, shift):
     src[...] = SRC
     np.testing.assert_array_equal(convolve(backend, src, out=out), EXPECTED)
     values = np.arange(200, dtype=np.float32)
-    kv.compute("activation", values[50:150], function="square", backend=backend, out=values[50 + shift : 150 + shift])
+    kv.compute(
+        "activation", values[50:150], function="square", backend=backend, out=values[50 + shift : 150 + shift]
+    )
     np.testing.assert_array_equal(values[50 + shift : 150 + shift], np.arange(50, 150) ** 2)
 
 

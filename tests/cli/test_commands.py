@@ -22,6 +22,15 @@ def my_relu(src):
     return %s
 """
 
+OPERATOR = """import kernelvet as kv
+
+@kv.operator(data_types=["float32"], tolerance=[kv.Row(kv.Ulps(1), "")])
+def half(src):
+    return %s
+
+kv.implementation("half")(lambda src: src / 2)
+"""
+
 
 def records(folder, kind="case"):
     lines = (folder / "results.jsonl").read_text().splitlines()
@@ -187,12 +196,16 @@ def test_list_help_and_the_docs_agree(cli):
         ("sweep convolution", "nothing to sweep"),
         ("vectors check k.py empty.npz", "no vector file"),
         ("vectors check pickled.npz", "no vector file"),
+        ("check raising.py", "raising.py, line 5: ZeroDivisionError"),
+        ("check misshapen.py", "the reference of half returned float64[1]"),
         ("new kernel sobl", "unknown operator"),
     ],
 )
 def test_a_usage_error_names_its_cause(arguments, says, cli, tmp_path):
     (tmp_path / "k.py").write_text(RELU % "src")
     (tmp_path / "broken.py").write_text("x = 1\ny = z\n")
+    (tmp_path / "raising.py").write_text(OPERATOR % "1 // 0")
+    (tmp_path / "misshapen.py").write_text(OPERATOR % "src.ravel()[:1]")
     for name in ("empty.py", "empty.npz"):
         (tmp_path / name).touch()
     np.savez(tmp_path / "pickled.npz", cases=np.array({"format": 1}))

@@ -65,7 +65,7 @@ def host(tmp_path):
     )
     (folder / "sshd_config").write_text(
         f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nAuthorizedKeysFile {folder}/user.pub\n"
-        "PasswordAuthentication no\nStrictModes no\nPidFile none\nUsePAM yes\n"
+        f"PasswordAuthentication no\nStrictModes no\nPidFile {folder}/pid\nUsePAM yes\n"
         f"SetEnv LC_ALL=C.UTF-8 {passed_on}\n"
     )
     (folder / "known").write_text(f"[127.0.0.1]:{port} {(folder / 'host.pub').read_text()}")
@@ -98,6 +98,14 @@ def test_the_cases_of_a_killed_worker_are_run_again(host, cli, tmp_path):
     assert done.returncode == 0 and (tmp_path / "k.py.killed").exists(), done.output
     assert cli("check", "k.py", "--out", "here").returncode == 0
     assert outcomes(tmp_path / "spread") == outcomes(tmp_path / "here")
+
+
+def test_a_run_goes_on_without_a_host_that_is_gone_for_good(host, cli, tmp_path):
+    stop_sshd = f"not os.kill(int(open({str(tmp_path / 'ssh' / 'pid')!r}).read()), signal.SIGKILL)"
+    kernel = KERNEL.replace("src.shape == (259, 19)", '"SSH_CONNECTION" in os.environ') % stop_sshd
+    (tmp_path / "k.py").write_text(kernel)
+    done = cli("check", "k.py", "--host", host, "-j1")
+    assert done.returncode == 0 and (tmp_path / "k.py.killed").exists(), done.output
 
 
 def test_a_case_that_kills_every_worker_is_reported(host, cli, tmp_path):

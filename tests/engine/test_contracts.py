@@ -48,11 +48,16 @@ def test_cases_are_generated_to_fit():
         ("activation", lambda src: src, {"dtypes": ["flaot32"], **RELU}, "did you mean 'float32'"),
         ("activation", lambda src: src, {"dtypes": ["uint8"], **RELU}, "must take src_quant"),
         ("activation", lambda src: src, {"contigous": True}, "did you mean 'contiguous'"),
-        ("activation", lambda src: src, {"align": 0, **RELU}, "align must be"),
+        ("activation", lambda src: src, {"align": 0, **RELU}, "unknown align"),
         ("activation", lambda src: src, {"timeout": "1", **RELU}, "timeout must be"),
         ("activation", lambda src: src, {"settings": {"threads": []}, **RELU}, "settings must"),
         ("activation", lambda src: src, {"shapes": [3, 4], **RELU}, r"shapes\[0\] must be"),
-        ("activation", lambda src: src, {"where": lambda case: case.scr, **RELU}, "no input, parameter or output 'scr'"),
+        (
+            "activation",
+            lambda src: src,
+            {"where": lambda case: case.scr, **RELU},
+            "no input, parameter or output 'scr'",
+        ),
         ("activation", lambda src: src, {"where": lambda case: False, **RELU}, "no case of activation fits"),
         ("convolution", lambda src: src, {}, "must take src, matrix"),
         ("convolution", lambda src, matrix, bordr: src, {}, "did you mean 'border'"),
@@ -74,4 +79,7 @@ def test_torch_tensors_are_guarded_too(failures):
     device = "cuda" if torch.cuda.is_available() else "cpu"
     declare = kv.implementation("activation", arrays="torch", **RELU)
     assert kv.check(declare(lambda src, out: torch.clamp(src, min=0, out=out)), device=device)
-    assert failures(declare(lambda src: src.relu_()), device=device)[0]["failure"]["cause"] == "modifies an input"
+    assert (
+        failures(declare(lambda src: src.relu_()), device=device)[0]["failure"]["cause"]
+        == "modifies an input"
+    )

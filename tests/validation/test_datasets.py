@@ -59,14 +59,20 @@ def test_the_seed_changes_the_data_and_not_the_id():
 def test_every_fill_fills_every_type(data_type):
     for name in FILLS.keys() - {"every"}:
         for shape in [(1,), (2, 3, 5)]:
-            values = kv.Input(shape, data_type, name).values(np.random.default_rng(0), kv.TensorInfo(shape, data_type))
+            values = kv.Input(shape, data_type, name).values(
+                np.random.default_rng(0), kv.TensorInfo(shape, data_type)
+            )
             assert (values.shape, values.dtype) == (shape, data_type), name
 
 
 @pytest.mark.parametrize("mode", ["L", "LA", "P", "RGB", "RGBA", "I;16", "CMYK"])
 def test_a_picture_reads_the_same_however_it_was_saved(mode, tmp_path):
     grey = np.arange(256, dtype=np.uint8).reshape(8, 32)
-    image = Image.fromarray(grey.astype(np.uint16) * 257) if mode == "I;16" else Image.fromarray(grey).convert(mode)
+    image = (
+        Image.fromarray(grey.astype(np.uint16) * 257)
+        if mode == "I;16"
+        else Image.fromarray(grey).convert(mode)
+    )
     path = tmp_path / f"my é picture.{'tif' if mode == 'CMYK' else 'png'}"
     image.save(path)
     np.testing.assert_array_equal(read_picture(path), grey)

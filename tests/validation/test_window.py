@@ -23,7 +23,10 @@ def test_the_parts_of_a_split_tile_the_window_evenly(start, iterations, step, to
 @given(st.integers(1, 70), st.integers(1, 16), st.builds(kv.BorderSize, sides, sides, sides, sides))
 def test_a_window_covers_its_region_with_less_than_a_step_to_spare(width, step, border):
     region = (1, 2, 3), (4, 20, width), (1, 1, step)
-    for window, sign in ((kv.calculate_max_window(*region, True, border), -1), (kv.calculate_max_enlarged_window(*region, border), 1)):
+    for window, sign in (
+        (kv.calculate_max_window(*region, True, border), -1),
+        (kv.calculate_max_enlarged_window(*region, border), 1),
+    ):
         start, end, _ = window[2]
         assert start == 3 - sign * border.left and (end - start) % step == 0
         assert 0 <= end - start - max(0, width + sign * (border.left + border.right)) < step
