@@ -62,12 +62,12 @@ def parse_case_id(text: str, rows: Iterable[Choices]) -> Choices:
     """The choices that an id names. Its shape may be any; its other values must occur in `rows`."""
     known: dict[str, dict[str, Any]] = {}
     wanted = {name: word for name, _, word in (part.partition(":") for part in text.split("/"))}
-    choices: Choices = {}
+    choices: Choices = dict.fromkeys(wanted)
     for row in rows:
         for name, value in row.items():
             known.setdefault(name, {})[label(value)] = value
         if wanted.keys() == {name for name, value in row.items() if value is not None}:
-            choices = dict.fromkeys(row)  # An id leaves out the axes that are None.
+            choices |= dict.fromkeys(row)  # An id leaves out the axes that are None.
     for name, word in wanted.items():
         if name not in known:
             raise UsageError(unknown("axis in the case id", name, known))
