@@ -43,9 +43,9 @@ class Neighbourhood:
     cpu_lanes: int = 16
     cpu_patch_rows: int = 1
     gpu_lanes: int = 8
-    gpu_patch_rows: int = 8
+    gpu_patch_rows: int = 4
 
-    settings = staticmethod(group_settings(128, 64))
+    settings = staticmethod(group_settings(128, 256))
 
     def _tile_cols(self, on_cpu: bool) -> int:
         return CPU_TILE_BYTES // np.dtype(self.pixel).itemsize if on_cpu else GPU_GROUP_WIDTH * self.gpu_lanes
@@ -67,7 +67,7 @@ class Neighbourhood:
 
     def grid(self, device: cl.Device, shape: tuple[int, ...], group: int) -> tuple[tuple[int, ...], ...]:
         """The global and local size that give each tile of each image one work-group."""
-        width = min(group, GPU_GROUP_WIDTH)
+        width = 1 if is_cpu(device) else GPU_GROUP_WIDTH
         local_size = width, group // width, 1
         steps = 1, TILE_ROWS // local_size[1], self._tile_cols(is_cpu(device)) // width
         return global_size((math.prod(shape[:-2]), *shape[-2:]), steps, local_size), local_size

@@ -1,5 +1,6 @@
 """Convolution, with fast paths for separable matrices and small coefficients."""
 
+from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
@@ -8,28 +9,34 @@ import pyopencl as cl
 from numpy.typing import NDArray
 from pyopencl.array import Array
 
-from implementations.cl.device import is_cpu
-from implementations.cl.launch import c_type, cl_kernel
+from implementations.cl.launch import cl_kernel
 from implementations.cl.neighbourhood import Neighbourhood
 from implementations.cl.program import Program
 from validation.call import Call
 from validation.implementation import Run
 
-SUM_BITS = 30
+DIVISOR = np.dtype([("multiplier", np.int32), ("shift", np.int32), ("reciprocal", np.float32)])
 
 
 def _tiling(call: Call) -> Neighbourhood:
     rows, cols = call.matrix.shape
-    return Neighbourhood(reach=(rows // 2, cols // 2), cpu_lanes=32, cpu_patch_rows=4)
+    gpu_lanes, gpu_rows = (8, 4) if rows * cols <= 25 else (4, 8)
+    return Neighbourhood(
+        (rows // 2, cols // 2), cpu_lanes=32, cpu_patch_rows=4, gpu_lanes=gpu_lanes, gpu_patch_rows=gpu_rows
+    )
 
 
 def _options(call: Call) -> list[str]:
-    return [*_tiling(call).options(), f"-DDST={c_type(call.dst.dtype)}"]
+    return _tiling(call).options()
 
 
-def _reciprocal(scale: int) -> tuple[np.int32, np.int32]:
-    shift = SUM_BITS + (scale - 1).bit_length()
-    return np.int32((1 << shift) // scale + 1), np.int32(shift)
+def _divisor(scale: int) -> NDArray[np.void]:
+    """The reciprocal is rounded up, so that no multiple of the scale falls short of its quotient."""
+    shift = max(0, (scale - 1).bit_length() - 1)
+    reciprocal = np.float32(1 / scale)
+    if Fraction(float(reciprocal)) * scale < 1:
+        reciprocal = np.nextafter(reciprocal, np.float32(1))
+    return np.array(((1 << 32 + shift) // scale + 1 - (1 << 32), shift, reciprocal), DIVISOR)
 
 
 def _factors(matrix: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]] | None:
@@ -44,11 +51,11 @@ def _fits_chars(weights: NDArray[np.int64]) -> bool:
     return bool(np.array_equal(weights, weights.astype(np.int8)))
 
 
-def _variant(matrix: NDArray[np.int64], on_cpu: bool) -> tuple[str, NDArray[Any]]:
+def _variant(matrix: NDArray[np.int64], has_narrow: bool) -> tuple[str, NDArray[Any]]:
     """The kernel with the fewest multiplications, and the weights as it takes them."""
     rows, cols = matrix.shape
-    factors = _factors(matrix) if min(rows, cols) > 3 else None
-    narrow = not on_cpu and _fits_chars(factors[1] if factors else matrix)
+    factors = _factors(matrix) if min(rows, cols) > (5 if has_narrow and _fits_chars(matrix) else 3) else None
+    narrow = has_narrow and _fits_chars(factors[1] if factors else matrix)
     suffix = "_narrow" if narrow else ""
     if factors:
         return "separable" + suffix, np.concatenate(factors).astype(np.int32)
@@ -62,9 +69,10 @@ def convolution(program: Program, queue: cl.CommandQueue, call: Call, group: int
     @lru_cache(maxsize=16)
     def plan(coefficients: bytes) -> Run:
         matrix = np.frombuffer(coefficients, np.int16).reshape(call.matrix.shape).astype(np.int64)
-        name, weights = _variant(matrix, is_cpu(queue.device))
+        name, weights = _variant(matrix, hasattr(program, "general_narrow"))
         scale = call.scale or max(1, abs(int(matrix.sum())))
-        return _tiling(call).plan(getattr(program, name), queue, call, group, weights, *_reciprocal(scale))
+        arguments = np.int32(call.dst.dtype == np.int16), weights, _divisor(scale)
+        return _tiling(call).plan(getattr(program, name), queue, call, group, *arguments)
 
     def run(src: Array, matrix: NDArray[np.int16], dst: Array) -> None:
         plan(matrix.tobytes())(src, dst)

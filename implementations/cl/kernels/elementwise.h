@@ -16,13 +16,14 @@
 // A work-item takes one vector on a GPU, and a run of CPU_SPAN elements on a CPU.
 #if KV_CPU
 #define SPAN CPU_SPAN
+#define FOR_EACH_VECTOR(y, x)                                                                              \
+    for (long y = get_global_id(1), x = get_global_id(0) * SPAN, x##_end = min(x + SPAN, cols);            \
+         x < x##_end; x += LANES)
 #else
 #define SPAN LANES
+#define FOR_EACH_VECTOR(y, x) \
+    for (long y = get_global_id(1), x = get_global_id(0) * LANES, once = 1; once && y < rows && x < cols; once = 0)
 #endif
-
-#define FOR_EACH_VECTOR(y, x)                                                                     \
-    for (long y = get_global_id(1), x = get_global_id(0) * SPAN, x##_end = min(x + SPAN, cols);   \
-         y < rows && x < x##_end; x += LANES)
 
 #define GET(T, name, y, x) LOAD(T, ROW(name, y) + x, cols - x)
 #define PUT(T, name, y, x, v) STORE(T, ROW(name, y) + x, cols - x, v)

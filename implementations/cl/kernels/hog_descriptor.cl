@@ -7,7 +7,7 @@
 #define PHASE_BITS 0xFF
 
 // A CPU's work-item takes a whole row of cells or blocks.
-#define FOR_EACH_COLUMN(x, count) for (int x = get_global_id(0); x < count; x += get_global_size(0))
+#define FOR_EACH_COLUMN(x, count) for (uint x = get_global_id(0); x < count; x += get_global_size(0))
 
 kernel void vote(IMAGE(src), OUTPUT(int, votes), int is_signed, global const uint *tangents)
 {
@@ -20,20 +20,22 @@ kernel void vote(IMAGE(src), OUTPUT(int, votes), int is_signed, global const uin
         }
 }
 
-// shares[part][phase] holds the share of a vote that goes to each of LANES bins. Sizes are (x, y).
-kernel void count_cells(INPUT(int, votes), global float *cells, global const floatv *shares, int2 cell_count,
-                        int2 cell_size, int bins)
+// A histogram is made in parts of LANES bins. shares[phase][part] holds each one's share of a vote.
+// Sizes are (x, y).
+kernel void count_cells(INPUT(int, votes), global float *cells, global const floatv *all_shares,
+                        int2 cell_count, int2 cell_size, int bins)
 {
     const long y = get_global_id(1);
-    const int first_bin = get_global_id(2) * LANES;
-    shares += get_global_id(2) * (PHASE_BITS + 1);
-    FOR_EACH_COLUMN(x, cell_count.x) {
+    const uint parts = (bins + LANES - 1) / LANES;
+    FOR_EACH_COLUMN(column, cell_count.x * parts) {
+        const int x = column / parts, first_bin = column % parts * LANES;
+        global const floatv *shares = all_shares + column % parts;
         floatv histogram = 0;
         for (int i = 0; i < cell_size.y; i++) {
             global const int *row = ROW(votes, y * cell_size.y + i) + x * cell_size.x;
             floatv sum = 0;
             _Pragma("unroll 4") for (int j = 0; j < cell_size.x; j++)
-                sum = FMA(as_float(row[j] & ~PHASE_BITS), shares[row[j] & PHASE_BITS], sum);
+                sum = FMA(as_float(row[j] & ~PHASE_BITS), shares[(row[j] & PHASE_BITS) * parts], sum);
             histogram += sum;
         }
         STORE(float, cells + (y * cell_count.x + x) * bins + first_bin, bins - first_bin, histogram);
@@ -73,20 +75,30 @@ INLINE float root_of_sum(Block block, float scale, float limit, bool squares)
     return sqrt((four.x + four.z) + (four.y + four.w));
 }
 
+// On a GPU several work-items share a block, so that their writes are adjacent.
+#define TEAM (KV_CPU ? 1 : GPU_TEAM)
+
 // `limit` is l2hys's threshold, and infinite for the other norms. Sizes and steps count cells.
 kernel void normalise(global const float *cells, OUTPUT(float, dst), int2 cell_count, int2 block_size,
                       int2 block_step, int blocks_across, int bins, int squares, float limit)
 {
     const long y = get_global_id(1), pitch = (long)cell_count.x * bins;
-    FOR_EACH_COLUMN(x, blocks_across) {
+    FOR_EACH_COLUMN(column, blocks_across * TEAM) {
+        const int x = column / TEAM;
         const Block block = {cells + y * block_step.y * pitch + (long)x * block_step.x * bins, pitch,
                              block_size.y, block_size.x * bins};
         const float scale = 1 / (root_of_sum(block, 1, INFINITY, squares) + 0.1f * block.rows * block.length);
         const float rescale = limit < INFINITY ? 1 / (root_of_sum(block, scale, limit, true) + 0.001f) : 1;
         global float *out = ROW(dst, y * blocks_across + x);
+#if KV_CPU
         FOR_EACH_PIECE(block, i, j) {
             const floatv v = piece_of(block, i, j) * scale;
             STORE(float, out + (long)i * block.length + j, block.length - j, MIN(v, limit) * rescale);
         }
+#else
+        for (int i = 0; i < block.rows; i++)
+            for (int j = column % TEAM; j < block.length; j += TEAM)
+                out[(long)i * block.length + j] = MIN(block.first[i * pitch + j] * scale, limit) * rescale;
+#endif
     }
 }

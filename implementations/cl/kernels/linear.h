@@ -17,6 +17,13 @@
 #endif
 typedef VECTOR(SUM) sumv;
 
+// Whether the device multiplies four bytes by four chars at once. If not, `narrow` is ignored.
+#if !KV_CPU || (defined(__AVX512VNNI__) && defined(__AVX512VBMI__) && !defined(SHORT_SUMS))
+#define HAS_NARROW 1
+#else
+#define HAS_NARROW 0
+#endif
+
 #if KV_CPU && defined(SHORT_SUMS)
 
 INLINE sumv add_row(sumv sum, Patch patch, int dy, const int *words, bool narrow)
@@ -26,7 +33,7 @@ INLINE sumv add_row(sumv sum, Patch patch, int dy, const int *words, bool narrow
     return sum;
 }
 
-#define in_pixel_order(sum) (sum)
+#define in_pixel_order(sum, narrow) (sum)
 
 #elif KV_CPU
 
@@ -44,9 +51,32 @@ INLINE int16 dot_pairs(pixelv pixels, int weights)
 #endif
 }
 
-// The sums of the even pixels gather in .lo, and those of the odd ones in .hi.
+#if HAS_NARROW
+typedef char char64 __attribute__((ext_vector_type(64)));
+
+// For each of 16 pixels from `first` on, it and the next three times four weights, added to `sum`.
+INLINE int16 dot_fours(int16 sum, pixelv pixels, int first, int weights)
+{
+    const int16 picks = (first + (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)) * 0x01010101 + 0x03020100;
+    char64 bytes = 0;
+    bytes.lo = AS(char, pixels);
+    const char64 fours = __builtin_ia32_permvarqi512(bytes, __builtin_astype(picks, char64));
+    return __builtin_ia32_vpdpbusd512(sum, as_int16(fours), (int16)weights);
+}
+#endif
+
+// Unless `narrow`, the sums of the even pixels gather in .lo, and those of the odd ones in .hi.
 INLINE sumv add_row(sumv sum, Patch patch, int dy, const int *words, bool narrow)
 {
+#if HAS_NARROW
+    if (narrow) {
+        UNROLL for (int j = 0; j < FILTER_COLS; j += 4) {
+            sum.lo = dot_fours(sum.lo, neighbours(patch, dy, -REACH_X), j, words[j / 4]);
+            sum.hi = dot_fours(sum.hi, neighbours(patch, dy, 16 - REACH_X), j, words[j / 4]);
+        }
+        return sum;
+    }
+#endif
     UNROLL for (int k = 0; k < ROW_WORDS; k++) {
         sum.lo += dot_pairs(neighbours(patch, dy, 2 * k - REACH_X), words[k]);
         sum.hi += dot_pairs(neighbours(patch, dy, 2 * k - REACH_X + 1), words[k]);
@@ -54,12 +84,12 @@ INLINE sumv add_row(sumv sum, Patch patch, int dy, const int *words, bool narrow
     return sum;
 }
 
-INLINE sumv in_pixel_order(sumv sum)
+INLINE sumv in_pixel_order(sumv sum, bool narrow)
 {
     sumv ordered;
     ordered.even = sum.lo;
     ordered.odd = sum.hi;
-    return ordered;
+    return narrow && HAS_NARROW ? sum : ordered;
 }
 
 #else
@@ -102,7 +132,7 @@ INLINE sumv add_row(sumv sum, Patch patch, int dy, const int *words, bool narrow
     return sums.vector;
 }
 
-#define in_pixel_order(sum) (sum)
+#define in_pixel_order(sum, narrow) (sum)
 
 #endif
 
@@ -117,14 +147,14 @@ INLINE void correlate(sumv sums[PATCH_ROWS], Patch patch, const int *words, bool
     FOR_EACH_PIXEL_ROW(r)
         FOR_EACH_SUM_REACHED(i, r)
             sums[i] = add_row(sums[i], patch, r - REACH_Y, words + (r - i) * ROW_WORDS, narrow);
-    FOR_EACH_ROW(i) sums[i] = in_pixel_order(sums[i]);
+    FOR_EACH_ROW(i) sums[i] = in_pixel_order(sums[i], narrow);
 }
 
-// The same for K = down x across. `across` must fit shorts, or chars if `narrow`, which is faster on a GPU.
+// The same for K = down x across. `across` must fit shorts, or chars if `narrow`.
 INLINE void correlate_separable(sumv sums[PATCH_ROWS], Patch patch, const int down[FILTER_ROWS],
                                 const int across[FILTER_COLS], bool narrow)
 {
-    const int bits = narrow && !KV_CPU ? 8 : 16;
+    const int bits = narrow && HAS_NARROW ? 8 : 16;
     int words[ROW_WORDS] = {0};
     UNROLL for (int j = 0; j < FILTER_COLS; j++)
         words[j * bits / 32] |= (across[j] & ((1u << bits) - 1)) << j * bits % 32;
@@ -134,5 +164,5 @@ INLINE void correlate_separable(sumv sums[PATCH_ROWS], Patch patch, const int do
         const sumv row = add_row(0, patch, r - REACH_Y, words, narrow);
         FOR_EACH_SUM_REACHED(i, r) sums[i] += row * (SUM)down[r - i];
     }
-    FOR_EACH_ROW(i) sums[i] = in_pixel_order(sums[i]);
+    FOR_EACH_ROW(i) sums[i] = in_pixel_order(sums[i], narrow);
 }

@@ -66,7 +66,7 @@ INLINE void fill_tile(Patch tile, Image image, int height, int width)
             // The last vector overlaps the one before, so that no tail is left.
             for (; j < end; j += LANES) {
                 const int at = MIN(j, end - LANES);
-                *(local PASTE(PIXEL, _block) *)(line + at) = LOAD(PIXEL, source + at, LANES);
+                *(local BLOCK(PIXEL) *)(line + at) = LOAD(PIXEL, source + at, LANES);
             }
             j = end;
         }
@@ -80,18 +80,44 @@ INLINE void fill_tile(Patch tile, Image image, int height, int width)
 // P[y + dy, x + dx] for each x of the patch.
 INLINE pixelv neighbours(Patch patch, int dy, int dx)
 {
-    return *(local const PASTE(PIXEL, _block) *)(patch.pixels + dy * TILE_PITCH + dx);
+    return *(local const BLOCK(PIXEL) *)(patch.pixels + dy * TILE_PITCH + dx);
 }
 
 #else
 
 // The work-items share out pieces of 16 bytes.
+#define ROW_PIECES (TILE_PITCH / MARGIN)
+#define TILE_PIECES ((TILE_ROWS + 2 * REACH_Y) * ROW_PIECES)
+#define LOADS_IN_FLIGHT ((TILE_PIECES + 127) / 128)
+
+// Where no edge is near and rows are aligned, a work-item issues all its loads before it waits for one.
+INLINE void copy_tile(local uint4 *target, global const uint4 *source, long pitch, uint item, uint items)
+{
+    for (uint first = item; first < TILE_PIECES; first += LOADS_IN_FLIGHT * items) {
+        uint4 held[LOADS_IN_FLIGHT];
+        UNROLL for (uint k = 0, piece = first; k < LOADS_IN_FLIGHT; k++, piece += items)
+            if (piece < TILE_PIECES)
+                held[k] = source[piece / ROW_PIECES * pitch + piece % ROW_PIECES];
+        UNROLL for (uint k = 0, piece = first; k < LOADS_IN_FLIGHT; k++, piece += items)
+            if (piece < TILE_PIECES)
+                target[piece] = held[k];
+    }
+}
+
 INLINE void fill_tile(Patch tile, Image image, int height, int width)
 {
-    const uint pieces = TILE_PITCH / MARGIN, items = get_local_size(0) * get_local_size(1);
+    const uint items = get_local_size(0) * get_local_size(1);
     const uint item = get_local_id(1) * get_local_size(0) + get_local_id(0);
-    for (uint piece = item; piece < (height + 2 * REACH_Y) * pieces; piece += items) {
-        const int i = (int)(piece / pieces) - REACH_Y, j = (int)(piece % pieces) * MARGIN - MARGIN;
+    const int top = tile.y - REACH_Y, left = tile.x - MARGIN;
+    if (top >= 0 && left >= 0 && top + TILE_ROWS + 2 * REACH_Y <= image.rows && left + TILE_PITCH <= image.cols
+        && IS_ALIGNED(image.pixels, 16) && image.pitch % MARGIN == 0) {
+        copy_tile((local uint4 *)(tile.pixels - REACH_Y * TILE_PITCH - MARGIN),
+                  (global const uint4 *)(image.pixels + top * image.pitch + left), (ulong)image.pitch / MARGIN,
+                  item, items);
+        return;
+    }
+    for (uint piece = item; piece < (height + 2 * REACH_Y) * ROW_PIECES; piece += items) {
+        const int i = (int)(piece / ROW_PIECES) - REACH_Y, j = (int)(piece % ROW_PIECES) * MARGIN - MARGIN;
         const int y = tile.y + i, x = tile.x + j;
         local PIXEL *target = tile.pixels + i * TILE_PITCH;
         if (y >= 0 && y < image.rows && x >= 0 && x <= image.cols - MARGIN) {
@@ -101,7 +127,7 @@ INLINE void fill_tile(Patch tile, Image image, int height, int width)
             else
                 *(local uint4 *)(target + j) = keep_uint4(as_uint4(vload16(0, source)));
         } else {
-            for (int k = MAX(j, -REACH_X); k < MIN(j + MARGIN, width + REACH_X); k++)
+            _Pragma("nounroll") for (int k = MAX(j, -REACH_X); k < MIN(j + MARGIN, width + REACH_X); k++)
                 target[k] = extended_pixel(image, y, tile.x + k);
         }
     }
@@ -118,15 +144,16 @@ INLINE uint word_at(Patch patch, int dy, int bytes)
 // P[y + dy, x + dx] for each x of the patch.
 INLINE pixelv neighbours(Patch patch, int dy, int dx)
 {
-    union { uint word[sizeof(pixelv) / 4]; pixelv vector; } row;
+    union { uint word[sizeof(pixelv) / 4]; BLOCK(PIXEL) block; } row;
     UNROLL for (int k = 0; k < sizeof(pixelv) / 4; k++)
         row.word[k] = word_at(patch, dy, dx * (int)sizeof(PIXEL) + 4 * k);
-    return row.vector;
+    return AS(PIXEL, row.block);
 }
 
 #endif
 
 // Stands once, in the outermost scope of a kernel. Every work-item must reach it.
+// A GPU's group is as wide as its tile, so only a CPU goes on to the right.
 #define FOR_EACH_PATCH(patch, name)                                                                       \
     local PIXEL tile_memory[(TILE_ROWS + 2 * REACH_Y) * TILE_PITCH] __attribute__((aligned(64)));         \
     const Patch tile = {tile_memory + REACH_Y * TILE_PITCH + MARGIN, get_group_id(1) * TILE_ROWS,         \
@@ -135,7 +162,8 @@ INLINE pixelv neighbours(Patch patch, int dy, int dx)
     fill_tile(tile, IMAGE_AT(name, get_group_id(2)), tile_rows, tile_cols);                               \
     barrier(CLK_LOCAL_MEM_FENCE);                                                                         \
     for (int top = get_local_id(1) * PATCH_ROWS; top < tile_rows; top += get_local_size(1) * PATCH_ROWS)  \
-        for (int left = get_local_id(0) * LANES; left < tile_cols; left += get_local_size(0) * LANES)     \
+        for (int left = get_local_id(0) * LANES, more = 1; more && left < tile_cols;                      \
+             left += LANES, more = KV_CPU)                                                                \
             for (Patch patch = {tile.pixels + top * TILE_PITCH + left, tile.y + top, tile.x + left},      \
                        *once = &patch; once; once = 0)
 

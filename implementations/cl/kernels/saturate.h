@@ -15,11 +15,11 @@ DEFINE_SATURATE(ushort, 0, USHRT_MAX)
 INLINE ucharv saturate_uchar(intv v)
 {
     const int_lanes wide = {v};
-    union { uint word[LANES / 4]; ucharv vector; } packed = {{0}};
+    union { uint word[LANES / 4]; uchar_block block; } packed = {{0}};
     UNROLL for (int x = LANES - 2; x >= 0; x -= 2)
         asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %0;"
             : "+r"(packed.word[x / 4]) : "r"(wide.lane[x + 1]), "r"(wide.lane[x]));
-    return packed.vector;
+    return AS(uchar, packed.block);
 }
 #else
 DEFINE_SATURATE(uchar, 0, UCHAR_MAX)

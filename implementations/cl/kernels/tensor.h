@@ -10,6 +10,10 @@
 #define LOAD(T, address, count) PASTE(load_, T)(address, count)
 #define STORE(T, address, count, v) PASTE(store_, T)(address, count, v)
 
+#define BLOCK(T) PASTE(T, _block)
+#define UNPACK(T, block) PASTE(from_, BLOCK(T))(block)
+#define PACK(T, v) PASTE(to_, BLOCK(T))(v)
+
 #define IS_ALIGNED(address, bytes) ((size_t)(address) % (bytes) == 0)
 
 // A whole vector moves as a BLOCK: unaligned on a CPU, as aligned words on a GPU.
@@ -29,25 +33,33 @@
 #define EACH_LANE(i, count) UNROLL for (int i = 0; i < LANES; i++) if (i < count)
 #endif
 
-#define DEFINE_ACCESS(T, bytes)                                                \
-    DEFINE_BLOCK(T, bytes)                                                     \
-    typedef union { T##v vector; T lane[LANES]; } T##_lanes;                   \
-    INLINE T##v load_##T(global const T *address, long count)                  \
-    {                                                                          \
-        if (IS_WHOLE(T, address, count))                                       \
-            return FROM_BLOCK(T, bytes, *(global const T##_block *)address);   \
-        T##_lanes part = {(T##v)0};                                            \
-        EACH_LANE(i, count) part.lane[i] = address[i];                         \
-        return part.vector;                                                    \
-    }                                                                          \
-    INLINE void store_##T(global T *address, long count, T##v v)               \
-    {                                                                          \
-        if (IS_WHOLE(T, address, count)) {                                     \
-            *(global T##_block *)address = TO_BLOCK(T, bytes, v);              \
-        } else {                                                               \
-            const T##_lanes part = {v};                                        \
-            EACH_LANE(i, count) address[i] = part.lane[i];                     \
-        }                                                                      \
+// Both paths meet in a block, so that the quick one never handles single lanes.
+#define DEFINE_ACCESS(T, bytes)                                                          \
+    DEFINE_BLOCK(T, bytes)                                                               \
+    typedef union { T##v vector; T lane[LANES]; } T##_lanes;                             \
+    INLINE T##v from_##T##_block(T##_block block) { return FROM_BLOCK(T, bytes, block); } \
+    INLINE T##_block to_##T##_block(T##v v) { return TO_BLOCK(T, bytes, v); }            \
+    INLINE T##v load_##T(global const T *address, long count)                            \
+    {                                                                                    \
+        T##_block block;                                                                 \
+        if (IS_WHOLE(T, address, count)) {                                               \
+            block = *(global const T##_block *)address;                                  \
+        } else {                                                                         \
+            T##_lanes part = {(T##v)0};                                                  \
+            EACH_LANE(i, count) part.lane[i] = address[i];                               \
+            block = to_##T##_block(part.vector);                                         \
+        }                                                                                \
+        return from_##T##_block(block);                                                  \
+    }                                                                                    \
+    INLINE void store_##T(global T *address, long count, T##v v)                         \
+    {                                                                                    \
+        const T##_block block = to_##T##_block(v);                                       \
+        if (IS_WHOLE(T, address, count)) {                                               \
+            *(global T##_block *)address = block;                                        \
+        } else {                                                                         \
+            const T##_lanes part = {from_##T##_block(block)};                            \
+            EACH_LANE(i, count) address[i] = part.lane[i];                               \
+        }                                                                                \
     }
 
 DEFINE_ACCESS(uchar, 1)

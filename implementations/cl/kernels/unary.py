@@ -2,12 +2,16 @@
 
 import numpy as np
 import pyopencl as cl
+from pyopencl.array import Array
 
 from implementations.cl import elementwise
-from implementations.cl.launch import cl_kernel, constants, quantization_argument, type_option
+from implementations.cl.device import is_cpu
+from implementations.cl.launch import cl_kernel, constants, global_size, quantization_argument, type_option
 from implementations.cl.program import Program
 from validation.call import Call
 from validation.implementation import Run
+
+BATCH = 4
 
 
 def _is_tabulated(call: Call) -> bool:
@@ -15,19 +19,35 @@ def _is_tabulated(call: Call) -> bool:
 
 
 def unary_options(call: Call) -> list[str]:
-    return [*elementwise.options(call), type_option("TYPE", call.src), *["-DTABULATED"] * _is_tabulated(call)]
+    form = "-DTABULATED" if _is_tabulated(call) else f"-DBATCH={BATCH}"
+    return [*elementwise.options(call), type_option("TYPE", call.src), form]
+
+
+def _is_packed(array: Array) -> bool:
+    return array.flags.c_contiguous and array.offset % elementwise.GPU_ACCESS_BYTES == 0
 
 
 def plan_unary(
     program: Program, queue: cl.CommandQueue, call: Call, group: int, a: float = 0, b: float = 0
 ) -> Run:
-    quantizations = quantization_argument(call.src), quantization_argument(call.dst)
-    apply = elementwise.plan(program.apply, queue, call, group, np.float32(a), np.float32(b), *quantizations)
-    if not _is_tabulated(call):
+    arguments = np.float32(a), np.float32(b), quantization_argument(call.src), quantization_argument(call.dst)
+    apply = elementwise.plan(program.apply, queue, call, group, *arguments)
+    if _is_tabulated(call):
+        table = constants(queue, np.arange(256, dtype=np.uint8))
+        apply(table, table)
+        return elementwise.plan(program.look_up, queue, call, group, table.data)
+    if is_cpu(queue.device):
         return apply
-    table = constants(queue, np.arange(256, dtype=np.uint8))
-    apply(table, table)
-    return elementwise.plan(program.look_up, queue, call, group, table.data)
+    lanes = elementwise.GPU_ACCESS_BYTES // call.src.dtype.itemsize
+    items, size = global_size([call.src.size], [BATCH * lanes], [group]), np.uint64(call.src.size)
+
+    def run(src: Array, dst: Array) -> None:
+        if _is_packed(src) and _is_packed(dst):
+            program.apply_packed(queue, items, (group,), src, dst, size, *arguments)
+        else:
+            apply(src, dst)
+
+    return run
 
 
 def _options(call: Call) -> list[str]:
