@@ -34,7 +34,7 @@ kernel void count_cells(INPUT(int, votes), global float *cells, global const flo
         for (int i = 0; i < cell_size.y; i++) {
             global const int *row = ROW(votes, y * cell_size.y + i) + x * cell_size.x;
             floatv sum = 0;
-            _Pragma("unroll 4") for (int j = 0; j < cell_size.x; j++)
+            for (int j = 0; j < cell_size.x; j++)
                 sum = FMA(as_float(row[j] & ~PHASE_BITS), shares[(row[j] & PHASE_BITS) * parts], sum);
             histogram += sum;
         }

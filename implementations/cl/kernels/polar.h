@@ -41,7 +41,7 @@ INLINE intv octant_step(uintv low, uintv high, intv is_multiple_of_45, float ste
     const floatv ratio = divide_moderate(CONVERT(float, low), MAX(CONVERT(float, high), 1.0f));
     const floatv radians = ratio * POLYNOMIAL(ratio * ratio, fit);
     const intv raised = CONVERT(int, FMA(radians, ONE * steps / (2 * M_PI_F), shift * ONE + 1));
-    const intv doubtful = (raised & (ONE - 2)) == 0 & ~is_multiple_of_45;
+    const intv doubtful = ((raised & (ONE - 2)) == 0) & ~is_multiple_of_45;
     int_lanes step = {raised >> 13};
     if (ANY(doubtful)) {
         const uint_lanes lows = {low}, highs = {high};
@@ -59,7 +59,7 @@ INLINE intv octant_step(uintv low, uintv high, intv is_multiple_of_45, float ste
 INLINE intv phase_of(intv gx, intv gy, bool is_signed, global const uint *tangents)
 {
     const uintv x = size_of(gx), y = size_of(gy), low = MIN(x, y), high = MAX(x, y);
-    const intv exact = low == 0 | low == high;
+    const intv exact = (low == 0) | (low == high);
     const intv step = octant_step(low, high, exact, is_signed ? 256 : 360, is_signed ? 0.5f : 0, tangents);
     if (is_signed) {
         intv angle = y > x ? 64 - step : step;
