@@ -22,8 +22,8 @@ def _gated(x: Array, gate: Array) -> Array:
 FUNCTIONS: dict[str, Callable[[Array, float, float], Array]] = {
     "logistic": lambda x, a, b: logistic(x),
     "tanh": lambda x, a, b: a * np.tanh(b * x),
-    "relu": lambda x, a, b: np.maximum(x, 0),
-    "bounded_relu": lambda x, a, b: np.clip(x, 0, a),
+    "relu": lambda x, a, b: np.maximum(x, 0) + 0.0,  # The sum turns -0 into +0.
+    "bounded_relu": lambda x, a, b: np.clip(x, 0, a) + 0.0,
     "lu_bounded_relu": lambda x, a, b: np.clip(x, b, a),
     "leaky_relu": lambda x, a, b: np.where(x > 0, x, a * x),
     "soft_relu": lambda x, a, b: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))),

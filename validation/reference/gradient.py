@@ -1,5 +1,9 @@
 """The image gradient and its polar form."""
 
+import math
+from fractions import Fraction
+from functools import cache
+
 import numpy as np
 
 from validation.reference.neighbourhood import neighbours
@@ -28,6 +32,14 @@ def magnitude(gx: Array, gy: Array, norm: str) -> Array:
     return saturate(rounded_length(gx, gy), gx.dtype)
 
 
+@cache
+def _tangent(half_turns: Fraction) -> Fraction:
+    """To about 38 digits, from the series of sine and cosine."""
+    angle = half_turns % 1 * Fraction("3.1415926535897932384626433832795028841972")
+    terms = [(-1) ** (n // 2) * angle**n / math.factorial(n) for n in range(50)]
+    return Fraction(sum(terms[1::2]), sum(terms[::2]))
+
+
 def phase(gx: Array, gy: Array, phase_type: str) -> Array:
     """The gradient's direction as uint8, with `t = atan2(gy, gx) / pi`, and 0 for no gradient.
 
@@ -35,6 +47,12 @@ def phase(gx: Array, gy: Array, phase_type: str) -> Array:
     `unsigned` is whole degrees, truncated: `floor(180 * (t + 1 if t < 0 else t))`, so 180 for gy = 0, gx < 0.
     """
     turns = np.arctan2(gy, gx, dtype=np.float64) / np.pi
-    if phase_type == "signed":
-        return (np.floor(128 * (turns + 2 * (turns < 0)) + 0.5).astype(np.int16) % 256).astype(np.uint8)
-    return np.floor(180 * (turns + (turns < 0))).astype(np.uint8)
+    steps, period, shift = (128, 2, 0.5) if phase_type == "signed" else (180, 1, 0.0)
+    position = steps * (turns + period * (turns < 0)) + shift
+    step, nearest = np.floor(position).astype(np.int16), np.rint(position)
+    # Two int32 values can come closer to a step than float64 resolves.
+    doubtful = (np.abs(position - nearest) < 1e-12) & (gx != 0) & (gy != 0) & (gx != gy) & (gx != -gy)
+    for at in map(tuple, np.argwhere(doubtful)):
+        short = Fraction(int(gy[at]), int(gx[at])) < _tangent(Fraction(nearest[at] - shift) / steps)
+        step[at] = nearest[at] - short
+    return (step % 256).astype(np.uint8)
