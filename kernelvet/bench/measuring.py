@@ -14,7 +14,7 @@ from kernelvet import api
 from kernelvet.bench.limits import Limits, limits_of
 from kernelvet.bench.peer import Timed, all_peers, open_library
 from kernelvet.bench.stations import Action, OpenCL, Station, station_of
-from kernelvet.bench.timing import Lull, measure, significant, wall_sampler, wall_seconds
+from kernelvet.bench.timing import PATIENCE, Lull, measure, significant, wall_sampler, wall_seconds
 from kernelvet.bench.workload import Workload, make_workload
 from kernelvet.engine import diagnosis
 from kernelvet.engine.accuracy import accuracy
@@ -96,6 +96,7 @@ def library_version(bench: Bench, peer_number: int) -> str:
     module, station = open_library(all_peers()[peer_number].library, gpu is not None)
     if gpu and station.hardware not in gpu and gpu not in station.hardware:
         raise RuntimeError(f"it runs on {station.hardware}; CUDA_VISIBLE_DEVICES chooses its device")
+    station.finish()
     return str(module.__version__)
 
 
@@ -177,12 +178,14 @@ def time_kernel(bench: Bench, settings: Settings, recipe: Recipe) -> tuple[Recor
         "settings": {name: str(value) for name, value in trial.launch.items() if value is not None},
         "build_seconds": significant(max(0, trial.first_seconds - timing["seconds"])),
     }
-    others = _whole_calls(bench, workload, recipe) if kernel.backend else {}
+    others: dict[str, Action] = {}
     if not station.shares_memory:
         sent = [each for each in moved.values() if each is not None]
         others["transfer_seconds"] = partial(
             _transfer, station, sent, trial.outputs, workload.poisoned_outputs()
         )
+    if kernel.backend:
+        others |= _whole_calls(bench, workload, recipe)
     for name, action in others.items():
         bench.begin(0)
         figures[name] = _brief_timing(action, settings.seconds / 4)
@@ -196,7 +199,9 @@ def _accuracy(workload: Workload, verdicts: list[Verdict]) -> Record:
 
 
 def _brief_timing(action: Action, budget: float) -> float:
-    wall_seconds(action)
+    """The kernel is warm by now, so one call is enough of those that take long."""
+    if (first := wall_seconds(action)) > PATIENCE * budget > 0:
+        return significant(first)
     return measure(wall_sampler(action), budget, fewest=1)["seconds"]
 
 

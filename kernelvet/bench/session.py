@@ -1,214 +1,196 @@
-"""Runs a benchmark: which kernels meet which workloads, in what order, and what is recorded."""
+"""Runs a benchmark's plan in a child process, and records what comes of each kernel and peer."""
 
-import itertools
-import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from rich.console import Console
+from rich.live import Live
 
 from implementations.cpu.threads import get_threads
-from kernelvet.backends import BUILT_IN
 from kernelvet.bench import measuring
 from kernelvet.bench.measuring import Recipe, Settings
 from kernelvet.bench.peer import all_peers
+from kernelvet.bench.plan import Plan, batch
 from kernelvet.bench.table import Table
 from kernelvet.commands.running import summarize
-from kernelvet.contract import Contract
 from kernelvet.engine.checker import Checker, Record, new_record, variant_of
-from kernelvet.engine.job import keyword_filter
 from kernelvet.engine.options import Options
 from kernelvet.engine.recorder import Recorder, run_record
 from kernelvet.engine.sandbox import PASSED_ON, Mishap, Sandbox
-from kernelvet.engine.selection import select_workloads
 from validation.case import Case
-from validation.errors import UsageError
+from validation.errors import DeviceError
 from validation.implementation import Implementation
 
 THREAD_VARIABLES = (
     "KERNELVET_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS", "OPENCV_FOR_THREADS_NUM", "POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT",
 )  # fmt: skip
+"""Set before the child loads any library, which is when most of them size their pools."""
 
 PATIENT_SECONDS = 900.0
-"""For a reference, a peer, or measuring the machine."""
+"""For references, and for measuring the machine."""
 
-AHEAD_BYTES = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 128
-"""The tensors of the workloads whose references run together. A reference needs many times as much."""
-
-
-class Entry(NamedTuple):
-    """A workload, and the kernels that are timed on it."""
-
-    case: Case
-    contracts: list[Contract]
-
-    @property
-    def recipe(self) -> Recipe:
-        return Recipe(self.case.operator.name, self.case.choices, self.case.seed, self.case.pins)
-
-
-def plan(kernels: Iterable[Implementation], options: Options, keyword: str) -> list[Entry]:
-    matches, by_operator = keyword_filter(keyword), dict[str, dict[tuple[str, str], Entry]]()
-    for kernel in kernels:
-        contract = Contract(kernel)
-        cases = select_workloads(contract, options)
-        if not cases:
-            raise UsageError(f"no case of {kernel.operator} fits {kernel.name} ({contract.describe()})")
-        if not kernel.plan:
-            contract.check_signature(cases[0].call)
-        for case in cases:
-            if matches(f"{kernel.operator}/{kernel.name}/{case.id}"):
-                entries = by_operator.setdefault(kernel.operator, {})
-                entries.setdefault((case.id, str(case.call)), Entry(case, [])).contracts.append(contract)
-    if not by_operator:
-        raise UsageError(f"no workload matches -k {keyword!r}" if keyword else "there is no kernel to time")
-    return [entry for entries in by_operator.values() for entry in entries.values()]
+PEER_SECONDS = 120.0
+FATAL = ("died", "hung")
+TROUBLE = (Mishap, *PASSED_ON)
 
 
 def _brief(error: Exception) -> str:
+    """The line that names the error, without the traceback before it."""
     text = error.message if isinstance(error, Mishap) else str(error)
-    return (text.strip().splitlines() or [type(error).__name__])[-1][:300]
+    return next((line for line in text.splitlines() if line[:1].strip()), type(error).__name__)[:300]
+
+
+class Output(Recorder):
+    """Also prints the tables, and on a terminal how far the run has come."""
+
+    def __init__(self, folder: Path, header: Record, table: Table, planned: int) -> None:
+        self.table, self.planned = table, planned
+        # With no thread of its own, which would run while something is being timed.
+        self.progress = Live(console=table.console, auto_refresh=False, transient=True)
+        super().__init__(folder, header)
+
+    def add(self, record: Record) -> None:
+        super().add(record)
+        self.table.add(record)
+        if self.progress.is_started:
+            self.progress.update(f"{self.outcome.done}/{self.planned}", refresh=True)
 
 
 class Session:
-    def __init__(self, options: Options, settings: Settings, emit: Callable[[Record], None]) -> None:
-        self.settings, self.emit, self.checker = settings, emit, Checker(options)
-        # Set before the child loads any library, which is when most of them size their pools.
-        environment = dict.fromkeys(THREAD_VARIABLES, str(settings.threads or get_threads()))
-        self.sandbox = Sandbox(options.device, environment)
+    def __init__(self, plan: Plan, options: Options, settings: Settings, output: Output) -> None:
+        self.plan, self.settings, self.output, self.checker = plan, settings, output, Checker(options)
+        threads = str(settings.threads or get_threads())
+        self.sandbox = Sandbox(options.device, dict.fromkeys(THREAD_VARIABLES, threads))
+        self._batch: list[Recipe] = []
         self._machines: dict[str, Record] = {}
-        self._lost: set[Implementation] = set()
+        self._failed: set[tuple[Implementation, str | None]] = set()
+        """Kernels with the variant that failed, or with None if all of the kernel is out."""
+        self._lost_peers: dict[int, str] = {}
 
-    def _call(self, kernel: Implementation, task: Callable[..., Any], *args: Any) -> Any:
-        return self.sandbox.call(kernel, PATIENT_SECONDS, task, *args)
-
-    def run(self, entries: Sequence[Entry]) -> None:
-        self._operators = {entry.case.operator.name for entry in entries}
+    def run(self) -> None:
+        for kernel, tasks in self.plan.suites.items():
+            for task in tasks:
+                self.output.note(task.note)
+                self.output.add(record := task.run(self.checker))
+                if "failure" in record:
+                    self._failed.add((kernel, None))
         try:
-            for position, entry in enumerate(entries):
-                self._ahead = self._together(entries[position:])
+            for position, entry in enumerate(self.plan.entries):
+                self._batch = batch(self.plan.entries[position:])
                 peers: dict[str, list[Record]] = {}
-                for contract in entry.contracts:
-                    self._bench(contract, entry, peers)
+                for kernel in entry.kernels:
+                    self._bench(kernel, entry.case, peers)
         finally:
             self.sandbox.stop()
 
-    @staticmethod
-    def _together(entries: Sequence[Entry]) -> list[Recipe]:
-        """The first workload, and those of its operator whose references may run beside its own."""
-        alike = list(
-            itertools.takewhile(lambda each: each.case.operator is entries[0].case.operator, entries)
-        )
-        totals = itertools.accumulate(sum(info.nbytes for info in each.case.call.tensors) for each in alike)
-        return [each.recipe for each in alike[: max(1, sum(total <= AHEAD_BYTES for total in totals))]]
+    def _call(self, kernel: Implementation, task: Callable[..., Any], *args: Any) -> Any:
+        """A task that does not run the kernel, so that its trouble is no verdict on it."""
+        try:
+            return self.sandbox.call(kernel, PATIENT_SECONDS, task, *args)
+        except Mishap as mishap:
+            raise DeviceError(_brief(mishap)) from None
 
     def _on_workload(self, kernel: Implementation, deadline: float, task: Any, *args: Any) -> Any:
-        self._call(kernel, measuring.prepare, self.settings, self._ahead)
-        return self.sandbox.call(kernel, deadline, task, self.settings, self._ahead[0], *args)
+        self._call(kernel, measuring.prepare, self.settings, self._batch)
+        return self.sandbox.call(kernel, deadline, task, self.settings, self._batch[0], *args)
 
-    def _bench(self, contract: Contract, entry: Entry, peers: dict[str, list[Record]]) -> None:
-        kernel, case = contract.kernel, entry.case
-        record = new_record(kernel.operator, kernel.name, case.id) | variant_of(case.call)
-        if kernel in self._lost:
-            return self.emit(
-                record | {"status": "skipped", "reason": "not run, because the kernel had crashed or hung"}
-            )
-        if kernel.backend not in BUILT_IN:
-            # Among guards first: a stray write in the child could spoil the other contenders' results.
-            record = self.checker.check(contract, case)
-            if record["status"] != "passed":
-                return self.emit(record)
+    def _bench(self, kernel: Implementation, case: Case, peers: dict[str, list[Record]]) -> None:
+        """`peers` keeps their results on this workload, for the next kernel on the same hardware."""
+        variant = variant_of(case.call)
+        record, figures = new_record(kernel.operator, kernel.name, case.id) | variant, None
         try:
-            device, hardware, on_gpu = self._call(kernel, measuring.locate)
-            record["device"], machine = device, self._machine(kernel, hardware, on_gpu)
+            if self._failed & {(kernel, None), (kernel, str(variant))}:
+                raise DeviceError("not timed, because the kernel had failed")
+            record["device"], hardware, on_gpu = self._call(kernel, measuring.locate)
+            machine = self._machine(kernel, hardware, on_gpu)
             deadline = self.checker.deadline(kernel, case.call) + 2 * self.settings.seconds
             checked, figures = self._on_workload(kernel, deadline, measuring.time_kernel)
         except PASSED_ON as error:
-            return self.emit(record | {"status": "skipped", "reason": str(error) or "out of memory"})
+            checked = {"status": "skipped", "reason": str(error) or "out of memory"}
         except Mishap as mishap:
-            return self.emit(record | self._after(kernel, mishap))
-        self.emit(record | checked)
+            failure = {"cause": mishap.cause, "message": f"{mishap.message}\n{self.sandbox.output()}".strip()}
+            checked = {"status": "crashed" if mishap.kind in FATAL else "failed", "failure": failure}
+            self.sandbox.stop()  # An error on a GPU can leave its context unusable.
+        self.output.add(record | checked)
+        if "failure" in checked:
+            self._failed.add((kernel, None if checked["status"] == "crashed" else str(variant)))
         if figures:
             if hardware not in peers:
-                peers[hardware] = self._peers(kernel, machine)
+                peers[hardware] = self._peers(kernel, machine, on_gpu)
             names = {
                 key: record[key] for key in ("operator", "implementation", "case", "data_type", "device")
             }
-            self.emit({"kind": "bench", **names, "hardware": hardware, **figures, "peers": peers[hardware]})
-        return None
-
-    def _after(self, kernel: Implementation, mishap: Mishap) -> Record:
-        fatal = mishap.kind in ("died", "hung")
-        if fatal:
-            self._lost.add(kernel)
-        failure = {"cause": mishap.cause, "message": f"{mishap.message}\n{self.sandbox.output()}".strip()}
-        self.sandbox.stop()  # An error on a GPU can leave its context unusable.
-        return {"status": "crashed" if fatal else "failed", "failure": failure}
+            self.output.add(
+                {"kind": "bench", **names, "hardware": hardware, **figures, "peers": peers[hardware]}
+            )
 
     def _machine(self, kernel: Implementation, hardware: str, on_gpu: bool) -> Record:
-        if hardware not in self._machines:
-            limits = self._call(kernel, measuring.machine_limits, self.settings)
-            found: dict[str, str] = {}
-            missing: dict[str, str] = {}
-            for number, peer in enumerate(all_peers() if self.settings.peers else []):
-                name = peer.library.name
-                if (
-                    peer.operator in self._operators
-                    and peer.library.station_type(on_gpu)
-                    and name not in found | missing
-                ):
-                    try:
-                        found[name] = self._call(kernel, measuring.library_version, number)
-                    except (Mishap, *PASSED_ON) as error:
-                        missing[name] = _brief(error)
-            self._machines[hardware] = {
-                "kind": "machine",
-                "hardware": hardware,
-                **limits,
-                "peers": found,
-                "missing": missing,
-            }
-            self.emit(self._machines[hardware])
-        return self._machines[hardware]
+        if hardware in self._machines:
+            return self._machines[hardware]
+        limits = self._call(kernel, measuring.machine_limits, self.settings)
+        machine = {"kind": "machine", "hardware": hardware, **limits, "peers": {}, "missing": {}}
+        operators = {each.operator for each in self.plan.suites} if self.settings.peers else set()
+        for library, number in {
+            x.library: n for n, x in enumerate(all_peers()) if x.operator in operators
+        }.items():
+            try:
+                if library.station_type(on_gpu):
+                    machine["peers"][library.name] = self._call(kernel, measuring.library_version, number)
+            except PASSED_ON as error:
+                machine["missing"][library.name] = _brief(error)
+        self.output.add(machine)
+        return self._machines.setdefault(hardware, machine)
 
-    def _peers(self, kernel: Implementation, machine: Record) -> list[Record]:
+    def _peers(self, kernel: Implementation, machine: Record, on_gpu: bool) -> list[Record]:
         results = []
         for number, peer in enumerate(all_peers()):
-            if peer.operator == kernel.operator and peer.library.name in machine["peers"]:
-                try:
-                    figures = self._on_workload(kernel, PATIENT_SECONDS, measuring.time_peer, number)
-                except (Mishap, *PASSED_ON) as error:
-                    figures = {"skipped": _brief(error)}
-                    if "illegal" in figures["skipped"].lower():  # CUDA refuses all work after a bad access.
-                        self.sandbox.stop()
-                if figures:
-                    results.append(
-                        {"name": peer.name, **figures} | ({"differs": peer.differs} if peer.differs else {})
-                    )
+            present = peer.operator == kernel.operator and peer.library.name in machine["peers"]
+            if present and (figures := self._peer(kernel, number, on_gpu)):
+                results.append(
+                    {"name": peer.name, **figures, **({"differs": peer.differs} if peer.differs else {})}
+                )
         return results
 
+    def _peer(self, kernel: Implementation, number: int, on_gpu: bool) -> Record | None:
+        if number in self._lost_peers:
+            return {"skipped": self._lost_peers[number]}
+        try:
+            deadline = PEER_SECONDS + 2 * self.settings.seconds
+            return self._on_workload(kernel, deadline, measuring.time_peer, number)
+        except TROUBLE as error:
+            died = isinstance(error, Mishap) and error.kind in FATAL
+            if died or (on_gpu and not self._still_works(kernel, number)):
+                self._lost_peers[number] = _brief(error)
+                self.sandbox.stop()
+            return {"skipped": _brief(error)}
 
-def run_benchmark(
-    entries: Sequence[Entry], options: Options, settings: Settings, out: Path, command: str
-) -> int:
+    def _still_works(self, kernel: Implementation, number: int) -> bool:
+        """After a bad access, CUDA refuses all work from the process."""
+        try:
+            self._call(kernel, measuring.library_version, number)
+        except PASSED_ON:
+            return False
+        return True
+
+
+def run_benchmark(plan: Plan, options: Options, settings: Settings, out: Path, command: str) -> int:
     """Print the tables, write the results and the report, and return the exit status."""
-    recorder = Recorder(out, run_record(command, options))
     console = Console(file=sys.stdout, highlight=False, soft_wrap=True, markup=False, emoji=False)
     table = Table(console, "least" if settings.minimum else "seconds")
-
-    def emit(record: Record) -> None:
-        recorder.add(record)
-        table.add(record)
-
-    planned = sum(len(entry.contracts) for entry in entries)
+    output = Output(out, run_record(command, options), table, plan.size)
+    if console.is_terminal:
+        output.progress.start()
     try:
-        Session(options, settings, emit).run(entries)
+        Session(plan, options, settings, output).run()
     finally:
+        output.progress.stop()
         table.finish()
-        summarize(recorder.outcome, console, time.monotonic() - recorder.started, planned)
-        console.print(f"report: {recorder.finish(planned)}")
-    return recorder.outcome.exit_status
+        summarize(output.outcome, console, time.monotonic() - output.started, plan.size)
+        console.print(f"report: {output.finish(plan.size)}")
+    if not output.outcome.exit_status and not table.has_rows:
+        raise DeviceError("nothing could be timed")
+    return output.outcome.exit_status

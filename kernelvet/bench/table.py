@@ -26,6 +26,10 @@ class Table:
         self._records: list[Record] = []
         self._means: list[list[str]] = []
 
+    @property
+    def has_rows(self) -> bool:
+        return bool(self._records or self._means)
+
     def _show(self, text: str, style: str = "") -> None:
         self.console.print(Text(printable(text), style))
 

@@ -33,7 +33,8 @@ def bench(
 ) -> None:
     """Check kernels on their workloads, then time them beside other libraries."""
     from kernelvet.bench.measuring import Settings
-    from kernelvet.bench.session import plan, run_benchmark
+    from kernelvet.bench.plan import make_plan
+    from kernelvet.bench.session import run_benchmark
     from kernelvet.commands.running import check_options, command_line
     from kernelvet.engine.options import Options
     from kernelvet.engine.tasks import chosen_kernels
@@ -42,5 +43,5 @@ def bench(
     check_options(options)
     kernels = chosen_kernels(targets or [], o.chosen_backends(backend), kernel or [])
     settings = Settings(tolerances, seconds, threads, tune, peers, minimum)
-    entries = plan(kernels, options, keyword)
-    raise Exit(run_benchmark(entries, options, settings, out or o.DEFAULT_OUT, command_line()))
+    plan = make_plan(kernels, options, keyword)
+    raise Exit(run_benchmark(plan, options, settings, out or o.DEFAULT_OUT, command_line()))
