@@ -51,6 +51,13 @@ class Run:
         return list(dict.fromkeys(each["device"] for each in self.records["case"] if "device" in each))
 
     @property
+    def only_timed(self) -> bool:
+        """Whether it is a benchmark that checked nothing but its workloads."""
+        return (
+            0 < sum(each["status"] == "passed" for each in self.records["case"]) <= len(self.records["bench"])
+        )
+
+    @property
     def problem(self) -> str | None:
         done = len(self.records["case"]) + len(self.records["mutant"])
         if self.end is None:
