@@ -3,8 +3,12 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from kernelvet.packages import bind_own_packages
+
 if TYPE_CHECKING:
     from kernelvet.public import *  # noqa: F403
+
+bind_own_packages()
 
 
 def __getattr__(name: str) -> Any:

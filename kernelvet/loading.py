@@ -13,7 +13,6 @@ from validation.errors import UsageError
 from validation.implementation import Implementation
 from validation.origin import BY_MODULE, Origin
 
-OWN_PACKAGES = ("kernelvet", "validation", "implementations", "reports")
 _PREFIX = "kernelvet_file_"
 
 
@@ -35,8 +34,6 @@ def import_file(path: Path) -> str:
     name = f"{_PREFIX}{hashlib.blake2b(bytes(path), digest_size=6).hexdigest()}"
     if name in sys.modules:
         return name
-    for package in OWN_PACKAGES:  # Before the user's folder can shadow them.
-        importlib.import_module(package)
     sys.path.insert(0, str(path.parent))
     loader = importlib.machinery.SourceFileLoader(name, str(path))
     spec = importlib.util.spec_from_file_location(name, path, loader=loader)

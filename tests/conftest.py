@@ -16,7 +16,7 @@ def cli(tmp_path):
 
     def run(*arguments, env=None, **popen):
         done = subprocess.run(
-            [sys.executable, "-P", "-m", "kernelvet", *map(str, arguments)],
+            [sys.executable, "-m", "kernelvet", *map(str, arguments)],
             cwd=tmp_path,
             env=os.environ | {"PYTHONPATH": str(ROOT)} | (env or {}),
             capture_output=True,

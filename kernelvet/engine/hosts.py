@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from kernelvet.loading import OWN_PACKAGES
+from kernelvet.packages import OWN_PACKAGES, ROOT
 from validation.errors import UsageError, unknown
 from validation.implementation import DECLARED
 
@@ -35,8 +35,8 @@ def worker_specs(host: str) -> list[str]:
 
 def fingerprint(files: Iterable[str]) -> str:
     """Of all that decides a verdict: a worker with other code would answer another question."""
-    root, digest = Path(__file__).parents[2], hashlib.sha256()
-    own = (path for package in OWN_PACKAGES for path in sorted((root / package).rglob("*")))
+    digest = hashlib.sha256()
+    own = (path for package in OWN_PACKAGES for path in sorted((ROOT / package).rglob("*")))
     for path in [*(each for each in own if each.suffix in (".py", ".cl", ".h")), *map(Path, files)]:
         digest.update(path.read_bytes() if path.is_file() else b"")
     for kernel in DECLARED:

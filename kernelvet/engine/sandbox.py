@@ -12,12 +12,12 @@ import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any, TypeVar
 
 import cloudpickle
 
 from kernelvet.engine.memory import Host, place_for
+from kernelvet.packages import ROOT
 from validation.errors import BuildError, DeviceError, UsageError
 from validation.implementation import Implementation
 from validation.origin import Origin
@@ -28,7 +28,6 @@ STARTUP_SECONDS = 300.0
 """For importing the kernel's file and finding its device."""
 
 LOG_SHOWN = 4000
-_ROOT = Path(__file__).parents[2]
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ class Mishap(Exception):
         theirs = [
             each
             for each in frames
-            if not each.filename.startswith((f"{_ROOT}/kernelvet/", f"{_ROOT}/validation/"))
+            if not each.filename.startswith((f"{ROOT}/kernelvet/", f"{ROOT}/validation/"))
         ]
         lines = traceback.format_list(theirs[-6:]) + traceback.format_exception_only(error)
         return cls("raised", f"raises {type(error).__name__}", "".join(lines).rstrip(), step)
@@ -107,7 +106,7 @@ class Sandbox(InProcess):
                 stderr=self._log,
                 pass_fds=[theirs.fileno()],
                 env=os.environ
-                | {"PYTHONPATH": os.pathsep.join(filter(None, [str(_ROOT), *sys.path]))}
+                | {"PYTHONPATH": os.pathsep.join(filter(None, [*sys.path, str(ROOT)]))}
                 | self._environment,
                 start_new_session=True,
             )
