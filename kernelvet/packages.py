@@ -17,6 +17,4 @@ def bind_own_packages() -> None:
             sys.modules[name] = importlib.util.module_from_spec(spec)
             spec.loader.exec_module(sys.modules[name])
         elif not Path(getattr(sys.modules[name], "__file__", None) or ROOT).samefile(spec.origin):
-            raise ImportError(
-                f"kernelvet has a package called {name}, but {sys.modules[name]} was imported first"
-            )
+            raise ImportError(f"kernelvet needs the package name {name}, which {sys.modules[name]} has")

@@ -20,7 +20,9 @@ WITH_SNIPPETS = [
 
 @pytest.mark.parametrize("page", WITH_SNIPPETS, ids=lambda page: page.name)
 def test_the_snippets_run(page, tmp_path):
-    commands = f'kernelvet() {{ "{sys.executable}" -m kernelvet "$@"; }}; pytest() {{ "{sys.executable}" -m pytest "$@"; }}; '
+    commands = "".join(
+        f'{each}() {{ "{sys.executable}" -m {each} "$@"; }}; ' for each in ("kernelvet", "pytest")
+    )
     where = {
         "cwd": tmp_path,
         "capture_output": True,
