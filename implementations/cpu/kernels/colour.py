@@ -34,6 +34,7 @@ from implementations.cpu.simd import (
     saturate,
     shuffle,
     store,
+    stream,
 )
 from validation.call import Call
 from validation.implementation import Run
@@ -85,7 +86,8 @@ def _to_rgb(rgb: Pointers, luma: Pointers, chroma: Pointers, count: Any) -> None
 
 @kernel
 def _convert(from_rgb: bool, chroma_planes: int) -> Function:
-    body, step = (_from_rgb, 2 * LANES) if from_rgb else (_to_rgb, 4 * LANES)
+    # Loads of RGB reach past the pixels of a step.
+    body, step, reach = (_from_rgb, 2 * LANES, 3 * LANES) if from_rgb else (_to_rgb, 4 * LANES, 4 * LANES)
 
     @inline
     def convert_rows(first: Value, last: Value, tensors: tuple[Rows, ...]) -> None:
@@ -99,8 +101,11 @@ def _convert(from_rgb: bool, chroma_planes: int) -> Function:
                     [pointer(luma, U8) + start for start in starts],
                     [pointer(plane, U8) + ((pair * width + x) >> chroma_planes - 1) for plane in chroma],
                 )
-                for inside in either(x + 2 * step <= width, likely=True):
-                    body(*pointers, 2 * step if inside else width - x)
+                for planes, size in zip(pointers, (3 * step, step, step), strict=True):
+                    for at in planes:
+                        stream(at, size)
+                for inside in either(x + reach <= width, likely=True):
+                    body(*pointers, reach if inside else width - x)
 
     def run(first: int, last: int, tensors: Any) -> None:
         convert_rows(first, last, tensors)

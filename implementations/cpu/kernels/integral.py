@@ -23,6 +23,7 @@ from implementations.cpu.simd import (
     shuffle,
     splat,
     store,
+    stream,
     when,
 )
 from implementations.cpu.threads import part_count
@@ -76,6 +77,8 @@ def _integrate(part: Value, height: Value, src: Rows, sums: Rows, dst: Rows) -> 
             _clear(columns, width)
         line, target, before = row(src, y, U8), row(dst, y, U32), Variable(splat(0, LANES, U32))
         for x in loop(0, width, LANES):
+            stream(line + x, LANES)
+            stream(target + x, LANES)
             within = prefix_sums(_add(columns, line, x, width))
             store(target + x, before.value + within, width - x)
             before.value += shuffle(within, [LANES - 1] * LANES)

@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 
 from implementations.cpu.declare import cpu_kernel
+from implementations.cpu.host import AVX512
 from implementations.cpu.jit import Function, kernel
 from implementations.cpu.neighbourhood import neighbourhood, plan_neighbourhood
 from implementations.cpu.simd import U8, Value, maximum, minimum, select
@@ -21,7 +22,9 @@ def merged(a: Sequence[Value], b: Sequence[Value]) -> list[Value]:
     if not a or not b:
         return [*a, *b]
     if len(a) == len(b) == 1:
-        return [minimum(*a, *b), maximum(*a, *b)]
+        low = minimum(*a, *b)
+        # With 64 bytes only one port takes maxima, but two take this single instruction.
+        return [low, a[0] ^ b[0] ^ low if AVX512 else maximum(*a, *b)]
     (first, *even), odd = merged(a[::2], b[::2]), merged(a[1::2], b[1::2])
     pairs = (merged(even[i : i + 1], odd[i : i + 1]) for i in range(max(len(even), len(odd))))
     return [first, *itertools.chain(*pairs)]

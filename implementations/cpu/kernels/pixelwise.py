@@ -1,5 +1,7 @@
 """threshold, absolute_difference and table_lookup."""
 
+from functools import partial
+
 import numpy as np
 
 from implementations.cpu.declare import cpu_kernel
@@ -7,17 +9,17 @@ from implementations.cpu.elementwise import elementwise, plan_elementwise
 from implementations.cpu.jit import Function, kernel
 from implementations.cpu.simd import (
     S16,
-    S32,
     U8,
+    Pointer,
     Rows,
     Value,
-    clamp,
-    convert,
-    gather,
+    inline,
     lanes_of,
+    loop,
     maximum,
     minimum,
     pointer,
+    row,
     select,
     subtract_saturated,
 )
@@ -66,26 +68,33 @@ def byte_lookup() -> Function:
     return elementwise(body, [U8], [U8], params=[Rows], lanes=lanes_of(U8))
 
 
+@inline
+def _look_up_words(line: Pointer, table: Pointer, target: Pointer, width: Value) -> None:
+    """One by one, which beats the gather instruction."""
+    for x in loop(0, width - 7, 8):
+        for index in range(8):
+            (target + x)[index] = table[(line + x)[index]]
+    for x in loop(width & -8, width):
+        target[x] = table[line[x]]
+
+
 @kernel
 def _word_lookup() -> Function:
-    def body(src: Value, table: Rows, offset: Value) -> Value:
-        # Hardware gathers two entries at once, so the last one comes as the second of a pair.
-        index = convert(src, S32) + offset
-        start = clamp(index, 0, minimum(table.width, 2**31) - 2)
-        pair = gather(pointer(table, S16), start, dtype=S32)
-        return convert(select(index > start, pair >> 16, pair), S16)
+    def run(first: int, last: int, offset: int, src: Rows, table: Rows, dst: Rows) -> None:
+        for y in range(first, last):
+            _look_up_words(row(src, y, S16), pointer(table, S16) + offset, row(dst, y, S16), src.width)
 
-    return elementwise(body, [S16], [S16], params=[Rows, int], lanes=lanes_of(S16))
+    return run
 
 
 @cpu_kernel("table_lookup", in_place=True)
 def table_lookup(call: Call, *, threads: int | None) -> Run:
-    of_bytes, size = call.data_type == U8, call.src.size
-    chosen, params = (byte_lookup(), ()) if of_bytes else (_word_lookup(), (call.offset,))
-    launch = chosen.split(size, threads, work=size * (0.06 if of_bytes else 0.5))
-    entries = max(call.table.size, 256 if of_bytes else 2)  # So many are read at once.
+    size = call.src.size
+    if call.data_type == S16:
+        return partial(_word_lookup().split(call.src.rows, threads, work=0.4 * size), call.offset)
+    launch = byte_lookup().split(size, threads, work=0.06 * size)
 
     def run(src: Array, table: Array, dst: Array) -> None:
-        launch((table if table.size == entries else np.resize(table, entries), *params), (src, dst))
+        launch((table if table.size >= 256 else np.resize(table, 256),), (src, dst))
 
     return run

@@ -1,17 +1,20 @@
-"""mean_stddev and min_max_location. Threads reduce whole rows, so their number cannot change a result."""
+"""mean_stddev and min_max_location. Threads take fixed bands of rows, so their number changes no result."""
+
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from implementations.cpu.declare import cpu_kernel
-from implementations.cpu.jit import Function, kernel
+from implementations.cpu.jit import Function, Kernel, kernel
 from implementations.cpu.simd import (
     F32,
     F64,
     LANES,
     S16,
     S32,
+    S64,
     U8,
-    Pointer,
     Rows,
     Value,
     Variable,
@@ -34,51 +37,75 @@ from implementations.cpu.simd import (
     row,
     splat,
     sqrt,
+    stream,
     trailing_zeros,
     when,
 )
+from implementations.cpu.threads import Launch
 from validation.call import Call
 from validation.implementation import Run
 from validation.tensor import Array
 
-BYTES_IN_INT32 = 2**15
-"""So many squares of bytes add up to less than 2^31."""
-USUAL_PLACES = 256
+BAND_BYTES = 2**13
+STEPS_IN_INT32 = 2**13
+"""A lane that gains two squares of bytes in each step stays below 2^31 for so many."""
+USUAL_PLACES = 64
 
 
-def _byte_sums(line: Pointer, width: Value, origin: Value) -> list[Value]:
+def _band_rows(call: Call) -> int:
+    return max(1, BAND_BYTES * call.src.rows // call.src.nbytes)
+
+
+def _split_bands(reduction: Kernel, call: Call, threads: int | None) -> tuple[int, Launch]:
+    bands = -(-call.src.rows // _band_rows(call))
+    return bands, reduction.split(bands, threads, work=0.04 * call.src.nbytes)
+
+
+def _vectors(
+    src: Rows, band: Any, rows: Any, fill: Value, lanes: int, columns: Any = None
+) -> Iterator[tuple[Value, Value, Value]]:
+    """A loop over the `(y, x, vector)` of a band, or of a range of its columns."""
+    start, end = columns or (0, src.width)
+    for y in loop(band * rows, minimum((band + 1) * rows, src.height)):
+        line = row(src, y, fill.dtype)
+        for x in loop(start, end, lanes):
+            stream(line + x, lanes)
+            yield y, x, load(line + x, lanes, end - x, fill)
+
+
+def _byte_sums(src: Rows, band: Value, rows: Value, origin: Value) -> list[Value]:
     lanes, totals = lanes_of(U8), [Variable(np.float64(0)) for _ in range(2)]
-    for start in loop(0, width, BYTES_IN_INT32):
+    for start in loop(0, src.width, STEPS_IN_INT32 * lanes):
         sums = [Variable(splat(0, lanes // 2, S32)) for _ in totals]
-        for x in loop(start, minimum(start + BYTES_IN_INT32, width), lanes):
-            deviation = convert(load(line + x, lanes, width - x, origin), S16) - origin
+        columns = start, minimum(start + STEPS_IN_INT32 * lanes, src.width)
+        for _, _, pixels in _vectors(src, band, rows, origin, lanes, columns):
+            deviation = convert(pixels, S16) - origin
             for total, factor in zip(sums, (splat(1, lanes, S16), deviation), strict=True):
                 total.value += multiply_add_pairs(deviation, factor)
         for total, partial in zip(totals, sums, strict=True):
-            total.value += reduce_sum(partial.value)
+            total.value += reduce_sum(convert(partial.value, S64))
     return [total.value for total in totals]
 
 
-def _float_sums(line: Pointer, width: Value, origin: Value) -> list[Value]:
+def _float_sums(src: Rows, band: Value, rows: Value, origin: Value) -> list[Value]:
     lanes = 2 * LANES
     total, squares = (Variable(splat(0, lanes, F64)) for _ in range(2))
-    for x in loop(0, width, lanes):
-        deviation = convert(load(line + x, lanes, width - x, origin), F64) - origin
+    for _, _, pixels in _vectors(src, band, rows, origin, lanes):
+        deviation = convert(pixels, F64) - origin
         total.value += deviation
         squares.value = fma(deviation, deviation, squares.value)
     return [reduce_sum(total.value), reduce_sum(squares.value)]
 
 
 @kernel
-def _row_moments(dtype: str) -> Function:
+def _band_moments(dtype: str) -> Function:
     """Sums of the deviations from the first pixel and of their squares. In float64 these cannot cancel."""
     sums_of = inline(_byte_sums if dtype == U8 else _float_sums)
 
-    def run(first: int, last: int, src: Rows, moments: Rows) -> None:
-        origin = pointer(src, dtype)[0]
-        for y in range(first, last):
-            line = row(moments, y, F64)
-            line[0], line[1] = sums_of(row(src, y, dtype), src.width, origin)
+    def run(first: int, last: int, rows: int, src: Rows, moments: Rows) -> None:
+        for band in range(first, last):
+            line = row(moments, band, F64)
+            line[0], line[1] = sums_of(src, band, rows, pointer(src, dtype)[0])
 
     return run
 
@@ -87,9 +114,9 @@ def _row_moments(dtype: str) -> Function:
 def _moments(dtype: str) -> Function:
     def run(src: Rows, moments: Rows, mean: Rows, stddev: Rows) -> None:
         total = squares = 0.0
-        for y in range(moments.height):
-            total += row(moments, y, F64)[0]
-            squares += row(moments, y, F64)[1]
+        for band in range(moments.height):
+            total += row(moments, band, F64)[0]
+            squares += row(moments, band, F64)[1]
         size = src.height * src.width
         pointer(mean, F32)[0] = (convert(pointer(src, dtype)[0], F64) * size + total) / size
         pointer(stddev, F32)[0] = sqrt(max(squares - total * total / size, 0.0) / size)
@@ -99,80 +126,85 @@ def _moments(dtype: str) -> Function:
 
 @cpu_kernel("mean_stddev")
 def mean_stddev(call: Call, *, threads: int | None) -> Run:
-    rows, finish = call.src.rows, _moments(call.data_type).entry
-    reduce_rows = _row_moments(call.data_type).split(rows, threads, work=0.05 * call.src.nbytes)
+    rows, finish = _band_rows(call), _moments(call.data_type).entry
+    bands, reduce_bands = _split_bands(_band_moments(call.data_type), call, threads)
 
     def run(src: Array, mean: Array, stddev: Array) -> None:
-        moments = np.empty((rows, 2), np.float64)
-        reduce_rows(src, moments)
+        moments = np.empty((bands, 2))
+        reduce_bands(rows, src, moments)
         finish(src, moments, mean, stddev)
 
     return run
 
 
 @inline
-def _extremes_of(line: Pointer, width: Value) -> tuple[Value, Value]:
-    lanes, first = lanes_of(line.dtype) * (4 if line.dtype == F32 else 1), line[0]
-    least, greatest = (Variable(splat(first, lanes)) for _ in range(2))
-    for x in loop(0, width, lanes):
-        values = load(line + x, lanes, width - x, first)
-        least.value, greatest.value = minimum(least.value, values), maximum(greatest.value, values)
+def _extremes_of(src: Rows, band: Any, rows: Any, any_pixel: Value) -> tuple[Value, Value]:
+    lanes = lanes_of(any_pixel.dtype) * (4 if any_pixel.dtype == F32 else 1)  # Floats have a longer latency.
+    least, greatest = (Variable(splat(any_pixel, lanes)) for _ in range(2))
+    for _, _, pixels in _vectors(src, band, rows, any_pixel, lanes):
+        least.value, greatest.value = minimum(least.value, pixels), maximum(greatest.value, pixels)
     return reduce_min(least.value), reduce_max(greatest.value)
 
 
 @kernel
-def _row_extremes(dtype: str) -> Function:
-    def run(first: int, last: int, src: Rows, extremes: Rows) -> None:
-        for y in range(first, last):
-            least, greatest = _extremes_of(row(src, y, dtype), src.width)
-            row(extremes, 0, dtype)[y] = least
-            row(extremes, 1, dtype)[y] = greatest
+def _band_extremes(dtype: str) -> Function:
+    def run(first: int, last: int, rows: int, src: Rows, extremes: Rows) -> None:
+        for band in range(first, last):
+            pair = row(extremes, band, dtype)
+            pair[0], pair[1] = _extremes_of(src, band, rows, row(src, band * rows, dtype)[0])
 
     return run
 
 
-@inline
-def _list_places(src: Rows, of_rows: Pointer, wanted: Value, places: Rows) -> Value:
+def _list_places(src: Rows, rows: Value, extremes: Rows, side: int, wanted: Value, places: Rows) -> Value:
     """Lists the pixels that equal `wanted` while there is room, and returns how many there are."""
-    lanes, count = lanes_of(wanted.dtype), Variable(0)
-    for y in loop(0, src.height):
-        with when(of_rows[y] == wanted):
-            for x in loop(0, src.width, lanes):
-                values = load(row(src, y, wanted.dtype) + x, lanes, src.width - x, wanted == 0)
-                hits = Variable(mask_bits(values == wanted))
-                with repeat_while(lambda hits=hits: (hits.value != 0) & (count.value < places.height)):
-                    place = row(places, count.value, S32)
-                    place[0], place[1] = y, x + trailing_zeros(hits.value)
-                    count.value += 1
-                    hits.value &= hits.value - 1
-                count.value += count_ones(hits.value)
+    count, another = Variable(0), convert(wanted == 0, wanted.dtype)
+    for band in loop(0, extremes.height):
+        with when(row(extremes, band, wanted.dtype)[side] == wanted):
+            for y, x, pixels in _vectors(src, band, rows, another, lanes_of(wanted.dtype)):
+                hits = Variable(mask_bits(pixels == wanted))
+                with when(hits.value != 0, likely=False):
+                    with repeat_while(lambda hits=hits: (hits.value != 0) & (count.value < places.height)):
+                        place = row(places, count.value, S32)
+                        place[0], place[1] = y, x + trailing_zeros(hits.value)
+                        count.value += 1
+                        hits.value &= hits.value - 1
+                    count.value += count_ones(hits.value)
     return count.value
 
 
 @kernel
 def _locate(dtype: str) -> Function:
-    def run(src: Rows, extremes: Rows, side: int, extreme: Rows, places: Rows) -> int:
-        of_rows = row(extremes, side, dtype)
-        wanted = _extremes_of(of_rows, src.height)[side]
-        pointer(extreme, dtype)[0] = wanted
-        return _list_places(src, of_rows, wanted, places)
+    @inline
+    def locate(src: Rows, rows: Value, extremes: Rows, values: Any, lists: Any) -> list[Value]:
+        pairs = Rows(extremes.address, 1, 2 * extremes.height, 0)
+        counts = []
+        for side, wanted in enumerate(_extremes_of(pairs, 0, 1, pointer(pairs, dtype)[0])):
+            pointer(values[side], dtype)[0] = wanted
+            counts.append(_list_places(src, rows, extremes, side, wanted, lists[side]))
+        return counts
+
+    def run(
+        rows: int, src: Rows, extremes: Rows, values: tuple[Rows, Rows], lists: tuple[Rows, Rows]
+    ) -> tuple[int, int]:
+        return locate(src, rows, extremes, values, lists)
 
     return run
 
 
 @cpu_kernel("min_max_location")
 def min_max_location(call: Call, *, threads: int | None) -> Run:
-    rows, locate = call.src.rows, _locate(call.data_type).entry
-    reduce_rows = _row_extremes(call.data_type).split(rows, threads, work=0.04 * call.src.nbytes)
+    rows, locate = _band_rows(call), _locate(call.data_type).entry
+    bands, reduce_bands = _split_bands(_band_extremes(call.data_type), call, threads)
 
-    def listed(*search: object, room: int = USUAL_PLACES) -> Array:
-        places = np.empty((room, 2), np.int32)
-        count = locate(*search, places)
-        return places[:count] if count <= room else listed(*search, room=count)
-
-    def run(src: Array, least: Array, greatest: Array) -> tuple[Array, Array]:
-        extremes = np.empty((2, rows), src.dtype)
-        reduce_rows(src, extremes)
-        return listed(src, extremes, 0, least), listed(src, extremes, 1, greatest)
+    def run(src: Array, *values: Array) -> tuple[Array, Array]:
+        extremes = np.empty((bands, 2), src.dtype)
+        reduce_bands(rows, src, extremes)
+        lists = np.empty((USUAL_PLACES, 2), np.int32), np.empty((USUAL_PLACES, 2), np.int32)
+        minima, maxima = locate(rows, src, extremes, values, lists)
+        if minima > USUAL_PLACES or maxima > USUAL_PLACES:
+            lists = np.empty((minima, 2), np.int32), np.empty((maxima, 2), np.int32)
+            locate(rows, src, extremes, values, lists)
+        return lists[0][:minima], lists[1][:maxima]
 
     return run
