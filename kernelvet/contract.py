@@ -114,6 +114,9 @@ class Contract:
         leading = ["program", "queue"] if kernel.arrays == "opencl" else []
         positional = [*leading, *(["case"] if kernel.plan else call.inputs)]
         offered = [*([] if kernel.plan else call.params), "out"]
+        for slot, name in list(zip(positional, kernel.parameters, strict=False))[len(leading) + 1 :]:
+            if name in offered and name != slot:
+                raise UsageError(f"{kernel.name} must take {', '.join(positional)} before {name}")
         if callable(kernel.settings):
             return  # Their names depend on the device.
         offered += kernel.settings

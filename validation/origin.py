@@ -18,6 +18,8 @@ class Origin(NamedTuple):
 BY_MODULE: defaultdict[str, list[Any]] = defaultdict(list)
 """The kernels and operators that each module declared while it was being imported, in order."""
 
+_IMPORTS: dict[str, object] = {}
+
 
 def declare(make: Callable[[Origin | None], Declaration]) -> Declaration:
     """Make a declaration. Its origin is None where no import would repeat it, as inside a test."""
@@ -26,8 +28,10 @@ def declare(make: Callable[[Origin | None], Declaration]) -> Declaration:
         frame = frame.f_back
     scope = frame.f_globals if frame else {}
     module = scope.get("__name__", "__main__")
-    if module == "__main__" or "__file__" not in scope:
+    if module == "__main__" or "__file__" not in scope or not scope.get("__spec__"):
         return make(None)
+    if _IMPORTS.get(module) is not scope.get("__spec__"):  # It is being imported again.
+        _IMPORTS[module], BY_MODULE[module] = scope.get("__spec__"), []
     declaration = make(Origin(module, scope["__file__"], len(BY_MODULE[module])))
     BY_MODULE[module].append(declaration)
     return declaration

@@ -1,10 +1,12 @@
 """Checking from Python: in a script, or in a user's tests."""
 
+import os
 from collections.abc import Callable
 from typing import Any
 
-from kernelvet.engine.checker import Checker, Record
+from kernelvet.engine.checker import SHARED_SANDBOXES, Checker, Record, Sandboxes
 from kernelvet.engine.options import Options
+from kernelvet.engine.sandbox import CHILD_OF
 from kernelvet.engine.tasks import built_in_kernels, kernel_tasks
 from reports.outcome import Outcome
 from validation.errors import UsageError, unknown
@@ -42,8 +44,16 @@ def check(*kernels: Callable[..., Any], **options: Any) -> list[Record]:
     __tracebackhide__ = True
     for name in options.keys() - Options.__dataclass_fields__.keys():
         raise UsageError(unknown("option", name, Options.__dataclass_fields__))
-    checker = Checker(Options(**options))
-    records = [task.run(checker) for task in kernel_tasks(declarations_of(kernels), checker.options)]
+    if os.environ.get(CHILD_OF) == str(os.getppid()):
+        return []  # The child is importing a module that checks its own kernels.
+    # Between two checks in a notebook, code is edited and rebuilt; a child would keep running the old.
+    own: Sandboxes = {}
+    checker = Checker(Options(**options), SHARED_SANDBOXES if "PYTEST_CURRENT_TEST" in os.environ else own)
+    try:
+        records = [task.run(checker) for task in kernel_tasks(declarations_of(kernels), checker.options)]
+    finally:
+        for sandbox in own.values():
+            sandbox.stop()
     outcome = Outcome.of(records)
     if outcome.exit_status:
         raise CheckFailed(outcome.explanation(), records)

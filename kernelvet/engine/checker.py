@@ -38,10 +38,10 @@ COMPILE_ONCE = {"POCL_WORK_GROUP_SPECIALIZATION": "0"}
 """PoCL compiles again for each work-group size, which is each shape if a launch leaves it open."""
 
 
-@cache
-def _shared_sandbox(group: str, device: str | None) -> Sandbox:
-    """One child for each built-in backend, and one for each kind of users' kernels."""
-    return Sandbox(device, sanitizer.ENVIRONMENT | ({} if group in BUILT_IN else COMPILE_ONCE))
+Sandboxes = dict[tuple[str, str | None], Sandbox]
+"""One child for each built-in backend, and one for each kind of users' kernels, on each device."""
+
+SHARED_SANDBOXES: Sandboxes = {}
 
 
 @dataclass
@@ -61,8 +61,8 @@ class History:
 
 
 class Checker:
-    def __init__(self, options: Options) -> None:
-        self.options = options
+    def __init__(self, options: Options, sandboxes: Sandboxes = SHARED_SANDBOXES) -> None:
+        self.options, self._sandboxes = options, sandboxes
         self.tolerances = load_tolerances(options.tolerances)
         self._histories: defaultdict[Implementation, History] = defaultdict(History)
         self._descriptions: dict[Implementation, tuple[str, list[dict[str, Any]]]] = {}
@@ -73,7 +73,11 @@ class Checker:
         device = None if kernel.arrays == "numpy" else device
         if not self.options.isolate:
             return InProcess(device)
-        return _shared_sandbox(kernel.name if kernel.backend in BUILT_IN else kernel.arrays, device)
+        built_in = kernel.backend in BUILT_IN
+        key = kernel.name if built_in else kernel.arrays, device
+        if key not in self._sandboxes:
+            self._sandboxes[key] = Sandbox(device, sanitizer.ENVIRONMENT | ({} if built_in else COMPILE_ONCE))
+        return self._sandboxes[key]
 
     def deadline(self, kernel: Implementation, call: Call) -> float:
         usual = DEADLINE_SECONDS + SECONDS_PER_ELEMENT * max(info.size for info in call.tensors)

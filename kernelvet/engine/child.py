@@ -36,9 +36,11 @@ def serve(connection: Connection) -> None:
         connection.send(("step", number))
 
     while True:
-        key, address, device, task, args = connection.recv()
+        key, introduction, device, task, args = connection.recv()
         try:
-            if address:
+            if introduction:
+                address, sys.path[:], folder = introduction
+                os.chdir(folder)
                 kernels[key] = pickle.loads(address) if isinstance(address, bytes) else find_again(address)
             bench = Bench(kernels[key], places(kernels[key].arrays, device), begin)
             begin(0)

@@ -14,6 +14,9 @@ from validation.verdict import Verdict
 CONVINCING = math.log(200)
 """A pattern counts when chance would put the wrong elements inside it less than once in 200 times."""
 
+LARGEST_READ = 2**24
+"""Reading a pattern takes some fifty bytes an element."""
+
 PICTURE_CELLS = (64, 96)
 
 
@@ -93,7 +96,7 @@ def likely_cause(truth: Truth, verdict: Verdict, established: Collection[str]) -
         return verdict.objection[0]
     wrong, valid = wrong_mask(verdict), truth.valid(verdict.output)
     with np.errstate(all="ignore"):
-        patterns = [*_values(truth, verdict), *_places(wrong)]
+        patterns = [*_values(truth, verdict), *_places(wrong)] if wrong.size <= LARGEST_READ else []
         kind = kind_of_error(truth, verdict)
     scores: dict[str, float] = {}
     for cause, region in patterns:

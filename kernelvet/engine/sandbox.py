@@ -7,11 +7,13 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import traceback
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -26,6 +28,9 @@ Result = TypeVar("Result")
 
 STARTUP_SECONDS = 300.0
 """For importing the kernel's file and finding its device."""
+
+CHILD_OF = "KERNELVET_CHILD_OF"
+"""In a child's environment: its parent's process id."""
 
 LOG_SHOWN = 4000
 
@@ -91,12 +96,13 @@ class InProcess:
 class Sandbox(InProcess):
     def __init__(self, device: str | None, environment: dict[str, str] | None = None) -> None:
         super().__init__(device)
-        self._environment = environment or {}
+        self._environment, self._turn = environment or {}, threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
         self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         weakref.finalize(self, self._log.close)
 
     def _start(self) -> None:
+        inherited = {CHILD_OF: str(os.getpid()), "PYTHONPATH": os.pathsep.join([*_search_path(), str(ROOT)])}
         ours, theirs = socket.socketpair()
         with theirs:
             self._process = subprocess.Popen(
@@ -105,9 +111,7 @@ class Sandbox(InProcess):
                 stdout=self._log,
                 stderr=self._log,
                 pass_fds=[theirs.fileno()],
-                env=os.environ
-                | {"PYTHONPATH": os.pathsep.join(filter(None, [*sys.path, str(ROOT)]))}
-                | self._environment,
+                env=os.environ | inherited | self._environment,
                 start_new_session=True,
             )
         self._connection = Connection(ours.detach())
@@ -118,10 +122,16 @@ class Sandbox(InProcess):
         self, kernel: Implementation, deadline: float, task: Callable[..., Result], *args: Any
     ) -> Result:
         """`task(bench, *args)` in the child. Each step that it announces may take `deadline` seconds."""
+        with self._turn:
+            return self._exchange(kernel, deadline, task, args)
+
+    def _exchange(
+        self, kernel: Implementation, deadline: float, task: Callable[..., Result], args: Any
+    ) -> Result:
         if self._process is None or self._process.poll() is not None:
             self._start()
         self._log.truncate(self._log.seek(0))
-        address = None if kernel in self._sent else _address(kernel)
+        address = None if kernel in self._sent else (_address(kernel), _search_path(), Path.cwd())
         step, allowed = 0, STARTUP_SECONDS
         try:
             self._connection.send((id(kernel), address, self.device, task, args))
@@ -161,6 +171,10 @@ class Sandbox(InProcess):
             self._kill()
             self._connection.close()
             self._process = None
+
+
+def _search_path() -> list[str]:
+    return [str(Path(each).absolute()) for each in sys.path]
 
 
 def _kill(process: "subprocess.Popen[bytes]") -> None:

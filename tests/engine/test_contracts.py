@@ -59,6 +59,7 @@ def test_cases_are_generated_to_fit():
             "no input, parameter or output 'scr'",
         ),
         ("activation", lambda src: src, {"where": lambda case: False, **RELU}, "no case of activation fits"),
+        ("gemm", lambda a, b, alpha: a, {}, "must take a, b, c before alpha"),
         ("convolution", lambda src: src, {}, "must take src, matrix"),
         ("convolution", lambda src, matrix, bordr: src, {}, "did you mean 'border'"),
     ],
