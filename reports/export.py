@@ -77,8 +77,8 @@ def junit_text(results: Results) -> str:
         for device, records in devices.items():
             place = f" on {device}" if device and len(devices.keys() - {""}) > 1 else ""
             suite = _element(root, "testsuite", name=".".join(kernel) + (f" on {device}" if device else ""))
-            for record in records:
-                _test_case(suite, record, place)
+            for each in records:
+                _test_case(suite, each, place)
     if results.exit_status == 2 or results.problems or results["mutant"]:
         _whole_run(_element(root, "testsuite", name="kernelvet"), results)
     counted = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}

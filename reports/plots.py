@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -12,8 +12,12 @@ from reports.outcome import Record
 LEFT, TOP, RIGHT, BOTTOM = 46, 10, 12, 34
 """The margins around a plot's frame."""
 
+COLOURS = 6
+
 NEAR_ONE = 8
 """Inputs within so many binades of 1 get room; the others are squeezed."""
+
+INPUT_TICKS = (-1e30, -10, -0.1, 0, 0.1, 10, 1e30)
 
 Point = tuple[float, float]
 
@@ -85,45 +89,48 @@ def _signed_position(value: float) -> float:
         return 0.0
     binade = max(-150, math.log2(abs(value)))
     near = max(-NEAR_ONE, min(NEAR_ONE, binade))
-    return math.copysign(NEAR_ONE + near + (binade - near + 150) / 20 - 0.3, value)
+    return math.copysign(NEAR_ONE + near + (binade - near + 150) / 50, value)
 
 
-def _colours(records: Iterable[Record]) -> dict[str, int]:
-    return {name: number % 6 for number, name in enumerate(dict.fromkeys(map(_series_name, records)))}
+def _source(record: Record) -> tuple[str, str]:
+    return record["implementation"], record.get("device", "")
 
 
-def _series_name(record: Record) -> str:
-    name, device = record["implementation"], record.get("device", "CPU")
-    return name if device == "CPU" else f"{name} on {device}"
+def _legend(records: Iterable[Record]) -> dict[tuple[str, str], tuple[str, int]]:
+    """A name and a colour for each source. The device is named where a kernel has several."""
+    sources = list(dict.fromkeys(map(_source, records)))
+    devices = Counter(name for name, _ in sources)
+    return {
+        (name, device): (f"{name} on {device}" if devices[name] > 1 else name, number % COLOURS)
+        for number, (name, device) in enumerate(sources)
+    }
 
 
 def error_plots(cases: Iterable[Record]) -> Iterator[Plot]:
     """For each function and type: the worst error in each range of inputs, and the limit there."""
     with_curves = [each for each in cases if each.get("curve")]
-    colours = _colours(with_curves)
-    worst: defaultdict[str, defaultdict[str, dict[int, Sequence[float]]]] = defaultdict(
+    legend = _legend(with_curves)
+    worst: defaultdict[str, defaultdict[tuple[str, str], dict[int, list[float]]]] = defaultdict(
         lambda: defaultdict(dict)
     )
     for record in with_curves:
         title = " ".join(filter(None, map(record.get, ("operator", "function", "data_type"))))
-        bins = worst[title][_series_name(record)]
+        bins = worst[title][_source(record)]
         for point in record["curve"]:
             key = round(2 * _signed_position(point[0]))
             bins[key] = max(bins.get(key, point), point, key=lambda each: each[1] / max(each[2], 1e-30))
     for title, series in sorted(worst.items()):
         points = sorted(point for bins in series.values() for point in bins.values())
-        reach = max(abs(_signed_position(each[0])) for each in points) + 0.5
+        reach = max(abs(_signed_position(x)) for x in [10, *(each[0] for each in points)]) + 0.5
         low, high = _decades([-1, *(_log(max(*each[1:], 0.1)) + 0.05 for each in points)])
         plot = Plot(title, "input", "ULP", (-reach if points[0][0] < 0 else 0, reach), (low, high))
-        marks = [
-            (_signed_position(x), f"{x:g}".replace("e+", "e")) for x in (-1e30, -100, -1, 0, 1, 100, 1e30)
-        ]
+        marks = [(_signed_position(x), f"{x:g}".replace("e+", "e")) for x in INPUT_TICKS]
         plot.x_ticks = [mark for mark in marks if plot.x_range[0] <= mark[0] <= reach]
         plot.y_ticks = _decade_ticks(plot.y_range)
         plot.limit = plot.line((_signed_position(x), _log(limit)) for x, _, limit in points)
-        for name, bins in series.items():
+        for source, bins in series.items():
             path = "".join(plot.dot((_signed_position(x), _log(y))) for x, y, _ in bins.values())
-            plot.series.append(Series(name, colours[name], {path: ""}))
+            plot.series.append(Series(*legend[source], {path: ""}))
         yield plot
 
 
@@ -133,8 +140,8 @@ def _scatter(
     x_range = _decades(x for _, (x, _) in points)
     y_range = _decades([*(y for _, (_, y) in points), *(y + 0.05 for _, y in limit)])
     plot = Plot(title, *labels, x_range, y_range, 480, 280, _decade_ticks(x_range), _decade_ticks(y_range))
-    for name, colour in _colours(record for record, _ in points).items():
-        dots = {plot.dot(at): f"{x['operator']} {x['case']}" for x, at in points if _series_name(x) == name}
+    for source, (name, colour) in _legend(record for record, _ in points).items():
+        dots = {plot.dot(at): f"{x['operator']} {x['case']}" for x, at in points if _source(x) == source}
         plot.series.append(Series(name, colour, dots))
     return plot
 

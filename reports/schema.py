@@ -42,7 +42,7 @@ def _number(value: Any) -> float:
 
 
 def _count(value: Any) -> int:
-    return value if type(value) is int else _holds(False, value, "an integer")
+    return value if type(value) is int and abs(value) < 2**128 else _holds(False, value, "an integer")
 
 
 def _record(hint: Any) -> Check:
@@ -87,6 +87,13 @@ def _check(hint: Any) -> Check:
     return check_list
 
 
+def _require_measured(record: dict[str, Any], *names: str) -> None:
+    """These are divided by and drawn on logarithmic axes."""
+    for name in names:
+        if not 1e-30 < record.get(name, 0) < 1e30:
+            raise Malformed(f"has no positive {name!r} of a likely size")
+
+
 def checked(record: dict[str, Any]) -> dict[str, Any] | None:
     """The record, or None if it is of a kind that a later release added. Unknown fields pass too."""
     if _text(record["kind"]) not in KINDS:
@@ -98,10 +105,12 @@ def checked(record: dict[str, Any]) -> dict[str, Any] | None:
             record.setdefault("failure", {"cause": "no cause recorded", "message": ""})
         elif record["status"] == "skipped":
             record.setdefault("reason", "no reason recorded")
+    elif record["kind"] == "machine":
+        _require_measured(record, "bandwidth", "peak")
     elif record["kind"] == "bench":
+        _require_measured(record, "copy_seconds", "limit_seconds", *record.keys() & {"operations"})
         for timing in [record, *(each for each in record["peers"] if "skipped" not in each)]:
-            times = [timing.get("seconds", 0), timing.get("least", 0)]
-            _holds(min(times) > 0, times, "timed above 0 seconds")
+            _require_measured(timing, "seconds", "least")
         for peer in record["peers"]:
             _holds(
                 "name" in peer and ("skipped" in peer or "within" in peer), peer, "a whole result of a peer"

@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -133,7 +134,7 @@ def _packed_column(column: Column, values: pd.Series) -> dict[str, Any]:
     """Numbers as they are; text as sorted labels, and each row's position among them."""
     if pd.api.types.is_numeric_dtype(values):
         numbers = np.clip(values.to_numpy(float), -INFINITE, INFINITE)
-        return column._asdict() | {"values": np.where(np.isnan(numbers), None, numbers).tolist()}  # type: ignore[call-overload]
+        return column._asdict() | {"values": [None if math.isnan(x) else x for x in numbers.tolist()]}
     codes, labels = pd.factorize(values.fillna(""), sort=True)
     shortened = [
         each if len(each) <= LONGEST_TEXT else f"{each[:LONGEST_TEXT]}..." for each in labels.tolist()

@@ -11,13 +11,12 @@ import numpy as np
 
 from implementations.cpu.threads import get_threads
 from kernelvet import api
+from kernelvet.backends import BUILT_IN
 from kernelvet.bench.limits import Limits, limits_of
 from kernelvet.bench.peer import Timed, all_peers, open_library
 from kernelvet.bench.stations import Action, OpenCL, Station, station_of
 from kernelvet.bench.timing import PATIENCE, Lull, measure, significant, wall_sampler, wall_seconds
 from kernelvet.bench.workload import Workload, make_workload
-from kernelvet.engine import diagnosis
-from kernelvet.engine.accuracy import accuracy
 from kernelvet.engine.checker import Record
 from kernelvet.engine.sandbox import Bench
 from kernelvet.execution import all_outputs
@@ -25,7 +24,6 @@ from validation.case import Case
 from validation.catalogue import find_operator
 from validation.datasets.algebra import Choices
 from validation.tolerances import load_tolerances
-from validation.verdict import Verdict
 
 
 @dataclass(frozen=True)
@@ -147,7 +145,7 @@ def _checked_trial(bench: Bench, settings: Settings, workload: Workload, inputs:
 def _failure(workload: Workload, trial: _Trial) -> Record:
     verdict = trial.verdicts[0]
     launch = [f"launched with {dict(trial.launch)}"] if trial.launch else []
-    message = "\n".join([diagnosis.evidence(workload.truth, verdict), *launch])
+    message = "\n".join([workload.evidence(verdict), *launch])
     return {"cause": verdict.objection[0] if verdict.objection else "wrong on a workload", "message": message}
 
 
@@ -165,7 +163,7 @@ def time_kernel(bench: Bench, settings: Settings, recipe: Recipe) -> tuple[Recor
         for name, x in zip(call.inputs, workload.inputs, strict=True)
     ]
     trial = _checked_trial(bench, settings, workload, inputs)
-    checked = _accuracy(workload, trial.verdicts)
+    checked = workload.accuracy(trial.verdicts)
     if not trial.passed:
         return checked | {"status": "failed", "failure": _failure(workload, trial)}, None
 
@@ -184,18 +182,12 @@ def time_kernel(bench: Bench, settings: Settings, recipe: Recipe) -> tuple[Recor
         others["transfer_seconds"] = partial(
             _transfer, station, sent, trial.outputs, workload.poisoned_outputs()
         )
-    if kernel.backend:
-        others |= _whole_calls(bench, workload, recipe)
+    if kernel.backend in BUILT_IN:
+        others |= _whole_calls(kernel.name, station, workload, recipe)
     for name, action in others.items():
         bench.begin(0)
         figures[name] = _brief_timing(action, settings.seconds / 4)
     return checked | {"status": "passed"}, figures | _limit(workload, _limits_for(station, settings))
-
-
-def _accuracy(workload: Workload, verdicts: list[Verdict]) -> Record:
-    figures = accuracy(workload.truth, verdicts)
-    figures.pop("curve", None)
-    return figures
 
 
 def _brief_timing(action: Action, budget: float) -> float:
@@ -205,10 +197,10 @@ def _brief_timing(action: Action, budget: float) -> float:
     return measure(wall_sampler(action), budget, fewest=1)["seconds"]
 
 
-def _whole_calls(bench: Bench, workload: Workload, recipe: Recipe) -> dict[str, Action]:
+def _whole_calls(backend: str, station: Station, workload: Workload, recipe: Recipe) -> dict[str, Action]:
     inputs, out = workload.inputs, tuple(workload.poisoned_outputs()) or None
-    device = str(bench.place.scheduler.record.index) if bench.kernel.arrays == "opencl" else None
-    keywords = recipe.case().arguments[1] | {"backend": bench.kernel.backend, "device": device}
+    device = str(station.scheduler.record.index) if isinstance(station, OpenCL) else None
+    keywords: dict[str, Any] = recipe.case().arguments[1] | {"backend": backend, "device": device}
     return {
         "run_seconds": partial(api.configure(recipe.operator, *inputs, **keywords).run, *inputs, out=out),
         "compute_seconds": partial(api.compute, recipe.operator, *inputs, out=out, **keywords),
@@ -261,7 +253,7 @@ def _peer_accuracy(workload: Workload, results: list[Any]) -> Record:
     if len(outputs) < len(workload.call.outputs):
         return {"within": False}
     verdicts = workload.judge(outputs)
-    figures = {} if verdicts[0].objection else accuracy(workload.truth, verdicts)
+    figures = {} if verdicts[0].objection else workload.accuracy(verdicts)
     return {"within": verdicts[0].passed} | {
         key: figures[key] for key in ("error", "limit", "unit") if key in figures
     }

@@ -50,7 +50,12 @@ class Station:
         return wall_sampler(action)
 
     def finished(self, action: Action) -> Action:
-        return lambda: (action(), self.finish())[0]
+        def waiting() -> Any:
+            returned = action()
+            self.finish()
+            return returned
+
+        return waiting
 
 
 class OpenCL(Station):

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from kernelvet.engine import diagnosis
+from kernelvet.engine.accuracy import accuracy
 from validation.case import Case, Input
 from validation.tensor import Array, TensorInfo
 from validation.tolerances import Tolerances
@@ -59,9 +62,19 @@ class Workload:
     def judge(self, outputs: Mapping[str, Array]) -> list[Verdict]:
         return judge(self.truth, outputs, self.tolerances)
 
+    def accuracy(self, verdicts: list[Verdict]) -> dict[str, Any]:
+        """The figures for a case's record. A curve would say little of such ordinary inputs."""
+        return {name: value for name, value in accuracy(self.truth, verdicts).items() if name != "curve"}
+
+    def evidence(self, verdict: Verdict) -> str:
+        """Of the outputs that were judged last."""
+        return diagnosis.evidence(self.truth, verdict)
+
 
 class Periodic(Workload):
     """Every element is still judged, but the reference runs on one period, and equal periods count once."""
+
+    _judged_from = 0
 
     def _truth(self, case: Case) -> Truth:
         (source, *_), params = case.arguments
@@ -73,11 +86,11 @@ class Periodic(Workload):
             case.operator, period.call, self.tolerances.confine(case.call, [values], case.rng("domain"))
         )
         # Libraries take a slow path for the logarithm of a negative number, which nobody wants timed.
-        (values,), (exact,) = truth.inputs.values(), truth.exact.values()
+        (drawn,), (exact,) = truth.inputs.values(), truth.exact.values()
         usual = np.isfinite(exact)
-        if values is None or usual.all() or not usual.any():
+        if drawn is None or usual.all() or not usual.any():
             return truth
-        return Truth(case.operator, period.call, [np.resize(values[usual], length)])
+        return Truth(case.operator, period.call, [np.resize(drawn[usual], length)])
 
     def judge(self, outputs: Mapping[str, Array]) -> list[Verdict]:
         ((name, actual),), (info,) = outputs.items(), self.call.outputs.values()
@@ -88,13 +101,23 @@ class Periodic(Workload):
             return [Verdict(name, row, actual, 0, objection=objection)]
         flat = actual.reshape(-1)
         bits, length = flat.view(f"u{flat.itemsize}"), self.truth.call.first_input.size
-        worst = super().judge({name: flat[:length].copy()})
+        worst, self._judged_from = super().judge({name: flat[:length].copy()}), 0
         for start in range(length, flat.size, length):
             count = min(length, flat.size - start)
             if worst[0].passed and not np.array_equal(bits[start : start + count], bits[:count]):
                 period = np.concatenate([flat[start : start + count], flat[count:length]])
-                worst = max(worst, super().judge({name: period}), key=lambda verdicts: verdicts[0].severity)
+                if (verdicts := super().judge({name: period}))[0].severity > worst[0].severity:
+                    worst, self._judged_from = verdicts, start
         return worst
+
+    def accuracy(self, verdicts: list[Verdict]) -> dict[str, Any]:
+        return super().accuracy(verdicts) | (
+            {"elements": self.call.first_input.size} if verdicts[0].passed else {}
+        )
+
+    def evidence(self, verdict: Verdict) -> str:
+        place = f"in the flattened output, counting from element {self._judged_from:,}:\n"
+        return place * (verdict.objection is None) + super().evidence(verdict)
 
 
 def make_workload(case: Case, tolerances: Tolerances) -> Workload:
