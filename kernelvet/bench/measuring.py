@@ -194,7 +194,7 @@ def _brief_timing(action: Action, budget: float) -> float:
     """The kernel is warm by now, so one call is enough of those that take long."""
     if (first := wall_seconds(action)) > PATIENCE * budget > 0:
         return significant(first)
-    return measure(wall_sampler(action), budget, fewest=1)["seconds"]
+    return measure(wall_sampler(action), budget)["seconds"]
 
 
 def _whole_calls(backend: str, station: Station, workload: Workload, recipe: Recipe) -> dict[str, Action]:

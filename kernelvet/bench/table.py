@@ -12,6 +12,7 @@ from reports.speed import APART, duration, fastest_peer, mean_ratios, peer_error
 
 HEADINGS = ("workload", "kernel", "time", "spread", "of limit", "ratio", "fastest peer", "other peers")
 LEGEND = (
+    "time: by device events for OpenCL and on a GPU, which leave out the cost of launching.\n"
     "ratio: the fastest peer's time over the kernel's.\n"
     "of limit: the time of a copy of as many bytes, or of the arithmetic at its peak, over the kernel's.\n"
     "* outside the tolerance, with its error. ~ another definition."

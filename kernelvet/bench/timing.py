@@ -41,7 +41,7 @@ def wall_sampler(action: Callable[[], object]) -> Sampler:
     return sample
 
 
-def measure(sample: Sampler, budget: float, fewest: int = FEWEST_SAMPLES) -> Timing:
+def measure(sample: Sampler, budget: float) -> Timing:
     """Of a call that has run once before. Samples that end in the budget's first fifth only warm up."""
     started, samples = time.perf_counter(), []
     while True:
@@ -49,7 +49,7 @@ def measure(sample: Sampler, budget: float, fewest: int = FEWEST_SAMPLES) -> Tim
         spent = time.perf_counter() - started
         if spent >= budget / 5:
             samples.append(max(seconds, 1e-9))  # A call that launches nothing takes no device time.
-        if spent >= budget * (1 if len(samples) >= fewest else PATIENCE):
+        if spent >= budget * (1 if len(samples) >= FEWEST_SAMPLES else PATIENCE):
             return summary(samples)
 
 
