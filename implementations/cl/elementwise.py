@@ -16,7 +16,7 @@ from validation.implementation import Run
 GPU_ACCESS_BYTES = 16
 CPU_SPAN = 4096
 
-settings = group_settings(256, 128, 512)
+settings = group_settings(128, 256, 512)
 
 
 def _gpu_lanes(call: Call) -> int:

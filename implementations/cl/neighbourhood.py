@@ -45,7 +45,7 @@ class Neighbourhood:
     gpu_lanes: int = 8
     gpu_patch_rows: int = 4
 
-    settings = staticmethod(group_settings(128, 256))
+    settings = staticmethod(group_settings(128, 64))
 
     def _tile_cols(self, on_cpu: bool) -> int:
         return CPU_TILE_BYTES // np.dtype(self.pixel).itemsize if on_cpu else GPU_GROUP_WIDTH * self.gpu_lanes

@@ -8,7 +8,7 @@ typedef struct { int down[FILTER_ROWS], across[FILTER_COLS]; } Factors;
 typedef struct { int multiplier, shift; float reciprocal; } Divisor;
 
 // trunc(sum / scale) as a product and a shift, after Granlund and Montgomery. Unless `is_signed`
-// a negative quotient may be 1 too low. If `is_small`, |sum| < 2^22, where a float product is exact too.
+// a negative quotient is only some number <= 0. If `is_small`, |sum| < 2^22, where a float product is exact too.
 INLINE intv divide(intv sum, Divisor divisor, bool is_signed, bool is_small)
 {
 #if KV_CPU
@@ -16,6 +16,15 @@ INLINE intv divide(intv sum, Divisor divisor, bool is_signed, bool is_small)
         return CONVERT(int, CONVERT(float, sum) * divisor.reciprocal);
     const intv high = CONVERT(int, CONVERT(long, sum) * (long)divisor.multiplier >> 32) + sum;
 #else
+#if KV_PTX
+    // Read as a float, a small sum is a subnormal that scales like the integer, or if negative a NaN.
+    if (is_small && !is_signed) {
+        int_lanes quotient = {sum};
+        UNROLL for (int x = 0; x < LANES; x++)
+            asm("mul.rz.sat.f32 %0, %0, %1;" : "+r"(quotient.lane[x]) : "f"(divisor.reciprocal));
+        return quotient.vector;
+    }
+#endif
     const intv high = mad_hi(sum, (intv)divisor.multiplier, sum);
 #endif
     return is_signed ? (high >> divisor.shift) - (sum >> 31) : high >> divisor.shift;

@@ -20,10 +20,7 @@ DIVISOR = np.dtype([("multiplier", np.int32), ("shift", np.int32), ("reciprocal"
 
 def _tiling(call: Call) -> Neighbourhood:
     rows, cols = call.matrix.shape
-    gpu_lanes, gpu_rows = (8, 4) if rows * cols <= 25 else (4, 8)
-    return Neighbourhood(
-        (rows // 2, cols // 2), cpu_lanes=32, cpu_patch_rows=4, gpu_lanes=gpu_lanes, gpu_patch_rows=gpu_rows
-    )
+    return Neighbourhood((rows // 2, cols // 2), cpu_lanes=32, cpu_patch_rows=4)
 
 
 def _options(call: Call) -> list[str]:

@@ -25,8 +25,8 @@
     for (long y = get_global_id(1), x = get_global_id(0) * LANES, once = 1; once && y < rows && x < cols; once = 0)
 #endif
 
-#define GET(T, name, y, x) LOAD(T, ROW(name, y) + x, cols - x)
-#define PUT(T, name, y, x, v) STORE(T, ROW(name, y) + x, cols - x, v)
+#define GET(T, name, y, x) LOAD(T, STREAM(ROW(name, y) + x), cols - x)
+#define PUT(T, name, y, x, v) STORE(T, STREAM(ROW(name, y) + x), cols - x, v)
 #define GET_REAL(type, name, y, x, quantization) TO_REAL(type, GET(STORAGE(type), name, y, x), quantization)
 #define PUT_REAL(type, name, y, x, v, quantization) \
     PUT(STORAGE(type), name, y, x, FROM_REAL(type, v, quantization))

@@ -16,6 +16,13 @@
 
 #define IS_ALIGNED(address, bytes) ((size_t)(address) % (bytes) == 0)
 
+// STREAM(address) is the address. A CPU, which prefetches only within a page, also asks for what lies ahead.
+#if KV_CPU
+#define STREAM(address) (__builtin_prefetch((const char *)((size_t)(address) + 2048)), address)
+#else
+#define STREAM(address) (address)
+#endif
+
 // A whole vector moves as a BLOCK: unaligned on a CPU, as aligned words on a GPU.
 #if KV_CPU
 #define DEFINE_BLOCK(T, bytes) typedef T##v T##_block __attribute__((aligned(1)));

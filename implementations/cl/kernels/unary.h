@@ -38,9 +38,17 @@ kernel void apply_packed(INPUT(T, src), OUTPUT(T, dst), ulong size, float a, flo
 #ifdef TABULATED
 #include "byte_table.h"
 
-kernel void look_up(INPUT(uchar, src), OUTPUT(uchar, dst), EXTENT, global const uchar *table)
+kernel void look_up(INPUT(uchar, src), OUTPUT(uchar, dst), EXTENT, global const uchar *restrict table)
 {
-    FOR_EACH_VECTOR(y, x)
+    FOR_EACH_VECTOR(y, x) {
+#ifdef HAS_LOOK_UP_64
+        for (; x + 64 <= x_end; x += 64)
+            *(global char64 *)STREAM(ROW(dst, y) + x) =
+                look_up_64(table, *(global const char64 *)STREAM(ROW(src, y) + x));
+        if (x == x_end)
+            break;
+#endif
         PUT(uchar, dst, y, x, look_up_bytes(table, GET(uchar, src, y, x)));
+    }
 }
 #endif

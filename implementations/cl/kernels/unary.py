@@ -11,16 +11,20 @@ from implementations.cl.program import Program
 from validation.call import Call
 from validation.implementation import Run
 
-BATCH = 4
-
 
 def _is_tabulated(call: Call) -> bool:
     return call.src.dtype.itemsize == 1
 
 
+def _batch(call: Call) -> int:
+    """The vectors that a GPU's work-item takes: more where each needs more arithmetic."""
+    return 8 // call.src.dtype.itemsize
+
+
 def unary_options(call: Call) -> list[str]:
-    form = "-DTABULATED" if _is_tabulated(call) else f"-DBATCH={BATCH}"
-    return [*elementwise.options(call), type_option("TYPE", call.src), form]
+    form = "-DTABULATED" if _is_tabulated(call) else f"-DBATCH={_batch(call)}"
+    coarse = call.data_type == "float16"
+    return [*elementwise.options(call), type_option("TYPE", call.src), form, f"-DCOARSE={coarse:d}"]
 
 
 def _is_packed(array: Array) -> bool:
@@ -39,7 +43,7 @@ def plan_unary(
     if is_cpu(queue.device):
         return apply
     lanes = elementwise.GPU_ACCESS_BYTES // call.src.dtype.itemsize
-    items, size = global_size([call.src.size], [BATCH * lanes], [group]), np.uint64(call.src.size)
+    items, size = global_size([call.src.size], [_batch(call) * lanes], [group]), np.uint64(call.src.size)
 
     def run(src: Array, dst: Array) -> None:
         if _is_packed(src) and _is_packed(dst):
