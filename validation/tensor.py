@@ -1,6 +1,7 @@
 """Tensors and what is known of them before they hold data."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -134,6 +135,12 @@ class SimpleTensor:
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.array(self.array, dtype=dtype, copy=copy)
+
+
+def fold_shape(shape: Sequence[int], first: int, last: int | None = None) -> tuple[int, int, int]:
+    """The number of elements before, in and after one axis, or the axes from `first` to `last`."""
+    start, stop = first % len(shape), (first if last is None else last) % len(shape) + 1
+    return math.prod(shape[:start]), math.prod(shape[start:stop]), math.prod(shape[stop:])
 
 
 def row_pitch(array: Any) -> int | None:
