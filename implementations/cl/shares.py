@@ -13,10 +13,10 @@ from implementations.cl.program import Kernel
 from validation.call import Call
 from validation.errors import require
 
-CPU_LANES = 16
+CPU_VECTOR_BYTES = 64
 MAX_PIXELS = 2**31
 GPU_GROUPS = 512
-MOST_VECTORS = 4096
+MOST_VECTORS = 2048
 """For one work-item. On a CPU it takes so many, which fit the cache."""
 
 settings = group_settings(256, 128)
@@ -24,9 +24,9 @@ settings = group_settings(256, 128)
 
 def options(call: Call) -> list[str]:
     dtype = call.src.dtype
-    lanes = GPU_ACCESS_BYTES // dtype.itemsize
+    cpu_lanes, gpu_lanes = (size // dtype.itemsize for size in (CPU_VECTOR_BYTES, GPU_ACCESS_BYTES))
     floats = ["-DFLOAT_PIXELS"] if dtype.kind == "f" else []
-    return [f"-DPIXEL={c_type(dtype)}", f"-DCPU_LANES={CPU_LANES}", f"-DGPU_LANES={lanes}", *floats]
+    return [f"-DPIXEL={c_type(dtype)}", f"-DCPU_LANES={cpu_lanes}", f"-DGPU_LANES={gpu_lanes}", *floats]
 
 
 class Shares:
@@ -35,7 +35,7 @@ class Shares:
     def __init__(self, queue: cl.CommandQueue, call: Call, group: int) -> None:
         src, on_cpu = call.src, is_cpu(queue.device)
         require(src.size <= MAX_PIXELS, f"the OpenCL backend reduces images of up to {MAX_PIXELS:,} pixels")
-        lanes = CPU_LANES if on_cpu else GPU_ACCESS_BYTES // src.dtype.itemsize
+        lanes = (CPU_VECTOR_BYTES if on_cpu else GPU_ACCESS_BYTES) // src.dtype.itemsize
         vectors = src.rows * -(-src.cols // lanes)
         each = MOST_VECTORS if on_cpu else min(max(2, -(-vectors // (GPU_GROUPS * group))), MOST_VECTORS)
         self.groups = -(-vectors // (each * group))

@@ -62,5 +62,5 @@ kernel void equalizing_table(global const uint *bins, uint size, global uchar *t
 kernel void equalize(SHARED_IMAGE(src), global const uchar *table, OUTPUT(uchar, dst))
 {
     FOR_EACH_SHARED(at)
-        STORE(uchar, ROW(dst, at.y) + at.x * LANES, LANES_AT(at), look_up(table, VECTOR_AT(src, at), 0, 255));
+        look_up(ROW(dst, at.y) + at.x * LANES, ROW(src, at.y) + at.x * LANES, LANES_AT(at), table, 0, 255);
 }

@@ -32,7 +32,14 @@ kernel void share_extremes(SHARED_IMAGE(src), global Extremes *of_shares)
         if (has_either(VECTOR_AT(src, at), wanted))                                                  \
             for (uint i = at.x * LANES; i < at.x * LANES + LANES_AT(at); i++)
 
-INLINE bool has_either(pixelv v, Extremes wanted) { return any(v == wanted.x | v == wanted.y); }
+INLINE bool has_either(pixelv v, Extremes wanted)
+{
+    const union { pixelv vector; ulong word[sizeof(pixelv) / 8]; } hits = {AS(PIXEL, v == wanted.x | v == wanted.y)};
+    ulong some = 0;
+    UNROLL for (int i = 0; i < sizeof(pixelv) / 8; i++) some |= hits.word[i];
+    return some;
+}
+
 INLINE uint2 matches(PIXEL pixel, Extremes wanted) { return (uint2)(pixel == wanted.x, pixel == wanted.y); }
 
 // `starts` gets, for each work-item, the count of the earlier ones in its group.

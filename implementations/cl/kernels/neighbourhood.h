@@ -138,7 +138,11 @@ INLINE uint word_at(Patch patch, int dy, int bytes)
 {
     local const uint *word = (local const uint *)(patch.pixels + dy * TILE_PITCH) + (bytes >> 2);
     const int shift = 8 * (bytes & 3);
+#if KV_PTX
     return shift ? word[0] >> shift | word[1] << (32 - shift) : word[0];
+#else
+    return shift ? upsample(word[1], word[0]) >> shift : word[0];  // Oclgrind lacks the funnel shift.
+#endif
 }
 
 // P[y + dy, x + dx] for each x of the patch.

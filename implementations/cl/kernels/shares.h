@@ -37,17 +37,24 @@ INLINE Cursor advanced(Cursor at, Cursor step, uint row_vectors)
 
 // How many lanes at a cursor hold pixels, and the vector there, which is 0 in the other lanes.
 #define LANES_AT(at) ((int)min(cols - at.x * LANES, (uint)LANES))
-#define VECTOR_AT(name, at) LOAD(PIXEL, ROW(name, at.y) + at.x * LANES, LANES_AT(at))
+#define VECTOR_AT(name, at) streamed(ROW(name, at.y) + at.x * LANES, LANES_AT(at))
+
+INLINE pixelv streamed(global const PIXEL *address, int count)
+{
+#if KV_CPU
+    __builtin_prefetch((const void *)((size_t)address + 4096));  // equivalent: hardware stops at each page.
+#endif
+    return LOAD(PIXEL, address, count);
+}
 
 // The vector with `fill` in the lanes from `count` on.
 INLINE pixelv padded(pixelv v, int count, PIXEL fill)
 {
     if (count == LANES)
         return v;
-    pixel_lanes lanes = {v};
-    UNROLL for (int i = 1; i < LANES; i++)
-        lanes.lane[i] = i < count ? lanes.lane[i] : fill;
-    return lanes.vector;
+    pixel_lanes index;
+    UNROLL for (int i = 0; i < LANES; i++) index.lane[i] = i;
+    return index.vector < (PIXEL)count ? v : (pixelv)fill;
 }
 
 // result = combine(result, lane) for every lane of a vector of T.

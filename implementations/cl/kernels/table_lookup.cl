@@ -6,5 +6,5 @@ kernel void table_lookup(INPUT(PIXEL, src), INPUT(PIXEL, table), OUTPUT(PIXEL, d
                          uint last)
 {
     FOR_EACH_VECTOR(y, x)
-        PUT(PIXEL, dst, y, x, look_up(ROW(table, 0), GET(PIXEL, src, y, x), offset, last));
+        look_up(ROW(dst, y) + x, ROW(src, y) + x, cols - x, ROW(table, 0), offset, last);
 }
