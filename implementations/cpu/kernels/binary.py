@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from implementations.cpu.bilinear import Bilinear, bilinear_form, estimate
 from implementations.cpu.broadcast import broadcast, choose, plan_broadcast
 from implementations.cpu.declare import cpu_kernel
 from implementations.cpu.jit import Function, kernel
@@ -18,6 +19,7 @@ from implementations.cpu.simd import (
     S64,
     U8,
     Value,
+    Variable,
     add_saturated,
     convert,
     floor,
@@ -28,6 +30,7 @@ from implementations.cpu.simd import (
     select,
     splat,
     subtract_saturated,
+    when,
 )
 from validation.call import Call
 from validation.implementation import Run
@@ -84,18 +87,27 @@ def _apply(formulas: Any, index: Value, x: Value, y: Value, like: Value | None =
 
 
 @kernel
-def _arithmetic(dtype: str, quantized: bool) -> Function:
+def _plain(dtype: str) -> Function:
     real = np.dtype(dtype).kind == "f"
 
-    def body(x: Value, y: Value, index: Value, x_quant: Quant, y_quant: Quant, dst_quant: Quant) -> Value:
-        if not quantized:
-            return _apply(_REAL if real else _INTEGER, index, x, y)
-        return quantize(
-            _apply(_REAL, index, dequantize(x, x_quant), dequantize(y, y_quant)), dst_quant, dtype
-        )
+    def body(x: Value, y: Value, index: Value) -> Value:
+        return _apply(_REAL if real else _INTEGER, index, x, y)
 
-    lanes = 2 * LANES if real or quantized else lanes_of(dtype)
-    return broadcast(body, [dtype] * 2, dtype, [int, Quant, Quant, Quant], lanes)
+    return broadcast(body, [dtype] * 2, dtype, [int], 2 * LANES if real else lanes_of(dtype))
+
+
+@kernel
+def _quantized(dtype: str) -> Function:
+    def body(x: Value, y: Value, index: Value, shortcut: Bilinear, *quants: Quant) -> Value:
+        result, doubtful = Variable(x), Variable(True)
+        with when(shortcut.settled != 0):
+            result.value, doubtful.value = estimate(x, y, shortcut)
+        with when(doubtful.value):
+            real = _apply(_REAL, index, dequantize(x, quants[0]), dequantize(y, quants[1]))
+            result.value = quantize(real, quants[2], dtype)
+        return result.value
+
+    return broadcast(body, [dtype] * 2, dtype, [int, Bilinear, Quant, Quant, Quant], 4 * LANES)
 
 
 @kernel
@@ -121,14 +133,16 @@ def _quants(call: Call) -> list[Quant]:
 
 @cpu_kernel("elementwise_binary", in_place=True)
 def elementwise_binary(call: Call, *, threads: int | None) -> Run:
-    dtype, quantized = call.src1.dtype, call.src1_quant is not None
+    dtype = call.src1.dtype
     if call.function == "pow":
-        return plan_broadcast(_power(dtype.name), call.tensors, threads, cost=0.8)
+        return plan_broadcast(_power(dtype.name), call.tensors, threads, cost=1.3)
     wraps = dtype.kind != "f" and call.overflow == "wrap"
     index = _FUNCTIONS.index(call.function) + len(_FUNCTIONS) * wraps
-    cost = 0.3 if quantized else 0.05 * dtype.itemsize
-    specialized = _arithmetic(dtype.name, quantized)
-    return plan_broadcast(specialized, call.tensors, threads, index, *_quants(call), cost=cost)
+    if call.src1_quant is None:
+        return plan_broadcast(_plain(dtype.name), call.tensors, threads, index, cost=0.05 * dtype.itemsize)
+    quants = _quants(call)
+    arguments = index, bilinear_form(call.function, dtype, *quants), *quants
+    return plan_broadcast(_quantized(dtype.name), call.tensors, threads, *arguments, cost=0.2)
 
 
 @cpu_kernel("comparison")

@@ -1,4 +1,4 @@
-"""permute, transpose and pad. They move bits, so a kernel serves every type of one size."""
+"""permute and transpose. They move bits, so a kernel serves every type of one size."""
 
 import math
 from typing import Any
@@ -7,40 +7,30 @@ import numpy as np
 
 from implementations.cpu.broadcast import broadcast, plan_axes, walk
 from implementations.cpu.declare import cpu_kernel
-from implementations.cpu.jit import Function, kernel
+from implementations.cpu.jit import Function, Kernel, kernel
 from implementations.cpu.simd import (
-    S64,
     U8,
     VECTOR_BYTES,
     Pointer,
     Rows,
     Value,
-    Variable,
     concatenate,
-    copy,
     either,
     inline,
     lanes_of,
     load,
     loop,
-    maximum,
     minimum,
     pointer,
-    row,
-    select,
+    prefetch,
     shuffle,
-    splat,
     store,
     when,
 )
 from implementations.strided import (
-    PAD_MODES,
     Axis,
-    PaddedAxis,
     Strides,
     by_strides,
-    pad_value,
-    padded_axes,
     permuted_axes,
     table_of,
     tiles_of,
@@ -50,8 +40,11 @@ from validation.implementation import Run
 
 _PIECE_BYTES = 16
 """Shuffles are cheapest within so many bytes of a register."""
-_TILE_BYTES = 256, 64
+_TILE_BYTES = 1024, 256
 """A tile's extent along the rows of `dst` and along those of `src`."""
+_FEW_CHANNELS = 4
+_RUN = 2048
+"""The length of a tile that is only a few channels wide."""
 
 
 @kernel
@@ -69,6 +62,17 @@ def _transposed(pieces: list[Value]) -> list[Value]:
         pairs = zip(vectors[: side // 2], vectors[side // 2 :], strict=True)
         vectors = [shuffle(a, indices, b) for a, b in pairs for indices in (low, high)]
     return vectors
+
+
+def _over_tiles(move_tiles: Function) -> Function:
+    """`plane` is the height and width in `src`, then the pitches of `src` and `dst`."""
+
+    def run(
+        first: int, last: int, axes: Rows, plane: tuple[int, int, int, int], src: Rows, dst: Rows
+    ) -> None:
+        move_tiles(first, last, axes, plane, src, dst)
+
+    return run
 
 
 @kernel
@@ -110,14 +114,58 @@ def _transpose(bits: str) -> Function:
             for y in loop(0, minimum(rows, _TILE_BYTES[0] // size), lanes):
                 for x in loop(0, minimum(cols, _TILE_BYTES[1] // size), side):
                     corners = source + y * pitches[0] + x * size, target + x * pitches[1] + y * size
+                    # The hardware follows no such strides. The blocks along a line share out its rows.
+                    later = source + (y + 2 * lanes + (x & (lanes - 1))) * pitches[0] + (x & -lanes) * size
+                    for line in range(side):
+                        prefetch(pointer(later + line * pitches[0], U8))
+                        prefetch(pointer(corners[1] + line * pitches[1] + 2 * VECTOR_BYTES, U8))
                     move_block(*corners, rows - y, cols - x, pitches, src_end)
 
-    def run(
-        first: int, last: int, axes: Rows, plane: tuple[int, int, int, int], src: Rows, dst: Rows
-    ) -> None:
-        move_tiles(first, last, axes, plane, src, dst)
+    return _over_tiles(move_tiles)
 
-    return run
+
+def _picked(vectors: list[Value], indices: list[int]) -> Value:
+    """Lanes of several registers, taken two registers at a time: LLVM would move them one by one."""
+    lanes = len(indices)
+    result = shuffle(vectors[0], (index % lanes for index in indices))
+    for number, vector in enumerate(vectors[1:], 1):
+        taken = (lanes + index % lanes if index // lanes == number else i for i, index in enumerate(indices))
+        result = shuffle(result, taken, vector)
+    return result
+
+
+@kernel
+def _regroup(bits: str, channels: int, to_planes: bool) -> Function:
+    """Between a few planes and their interleaved form."""
+    lanes = lanes_of(bits)
+    order = np.arange(channels * lanes).reshape((lanes, channels) if to_planes else (channels, lanes)).T
+
+    @inline
+    def move_tiles(first: Value, last: Value, axes: Rows, plane: Any, src: Rows, dst: Rows) -> None:
+        height, width, *pitches = plane
+        for _, (source, target, top, left) in walk(axes, first, last, [src.address, dst.address, 0, 0]):
+            count = minimum(height - top if to_planes else width - left, _RUN)
+            mixed, apart = (source, target) if to_planes else (target, source)
+            for x in loop(0, count, lanes):
+                pixels, rest = pointer(mixed, bits) + channels * x, count - x
+                planes = [(pointer(apart + k * pitches[to_planes], bits) + x, rest) for k in range(channels)]
+                parts = [(pixels + k * lanes, channels * rest - k * lanes) for k in range(channels)]
+                reads, writes = (parts, planes) if to_planes else (planes, parts)
+                vectors = [load(at, lanes, valid) for at, valid in reads]
+                for (at, valid), indices in zip(writes, order.reshape(channels, lanes).tolist(), strict=True):
+                    store(at, _picked(vectors, indices), valid)
+
+    return _over_tiles(move_tiles)
+
+
+def _tiling(written: Axis, read: Axis, size: int) -> tuple[Kernel, int, int]:
+    """The kernel for a plane, and the sides of its tiles."""
+    bits = f"uint{8 * size}"
+    if read.length <= _FEW_CHANNELS < written.length and written.strides[0] == read.length * size:
+        return _regroup(bits, read.length, True), _RUN, read.length
+    if written.length <= _FEW_CHANNELS < read.length and read.strides[1] == written.length * size:
+        return _regroup(bits, written.length, False), written.length, _RUN
+    return _transpose(bits), _TILE_BYTES[0] // size, _TILE_BYTES[1] // size
 
 
 @cpu_kernel("permute")
@@ -129,79 +177,11 @@ def permute(call: Call, *, threads: int | None) -> Run:
         written, read, others = permuted_axes(call, src, dst)
         if read is None:
             return plan_axes(_copy(), [Axis(written.length * size, (1, 1)), *others], threads, (), cost=0.05)
-        axes = tiles_of(written, read, others, *(each // size for each in _TILE_BYTES))
+        specialized, *sides = _tiling(written, read, size)
+        axes = tiles_of(written, read, others, *sides)
         table, plane = table_of(axes), (written.length, read.length, written.strides[0], read.strides[1])
         tiles = math.prod(axis.length for axis in axes)
-        launch = _transpose(f"uint{8 * size}").split(tiles, threads, work=0.1 * call.src.nbytes)
+        launch = specialized.split(tiles, threads, work=0.1 * call.src.nbytes)
         return lambda *tensors: launch(table, plane, *tensors)
-
-    return by_strides(plan)
-
-
-def _padded_axis(axes: Rows, axis: Any) -> Any:
-    return PaddedAxis(*(row(axes, axis, S64)[column] for column in range(len(PaddedAxis._fields))))
-
-
-def _origin(axis: Any, index: Value, mode: Value) -> tuple[Value, Value]:
-    """The index in `src` that a mirror shows here, and whether `constant` fills the place instead."""
-    inner = index - axis.before
-    early, late = inner < 0, inner >= axis.src_length
-    mirrored = select(early, -inner - mode, select(late, 2 * axis.src_length - 2 + mode - inner, inner))
-    return mirrored, (early | late) & (mode == PAD_MODES.index("constant"))
-
-
-@kernel
-def _pad(bits: str) -> Function:
-    lanes = lanes_of(bits)
-
-    def pad_row(src: Pointer, dst: Pointer, blank: Value, along: Any, mode: Value, value: Value) -> None:
-        with when(~blank):
-            copy(dst + along.before, src, along.src_length)
-        after = along.before + along.src_length
-        for start, end in ((0, select(blank, after, along.before)), (after, along.length)):
-            for constant in either(mode == PAD_MODES.index("constant")):
-                for x in loop(start, end, lanes if constant else 1):
-                    if constant:
-                        store(dst + x, splat(value, lanes, bits), end - x)
-                    else:
-                        dst[x] = src[_origin(along, x, mode)[0]]
-
-    @inline
-    def pad_rows(
-        first: Value, last: Value, axes: Rows, mode: Value, value: Value, src: Rows, dst: Rows
-    ) -> None:
-        along, down = _padded_axis(axes, 0), _padded_axis(axes, 1)
-        for plane in loop(first // down.length, (last + down.length - 1) // down.length):
-            rest, source, target, blank = map(Variable, (plane, src.address, dst.address, False))
-            for number in loop(2, axes.height):
-                axis = _padded_axis(axes, number)
-                index, rest.value = rest.value % axis.length, rest.value // axis.length
-                origin, outside = _origin(axis, index, mode)
-                source.value += origin * axis.src_stride
-                target.value += index * axis.dst_stride
-                blank.value |= outside
-            top = plane * down.length
-            for y in loop(maximum(first - top, 0), minimum(last - top, down.length)):
-                origin, outside = _origin(down, y, mode)
-                rows = source.value + origin * down.src_stride, target.value + y * down.dst_stride
-                pad_row(
-                    pointer(rows[0], bits), pointer(rows[1], bits), blank.value | outside, along, mode, value
-                )
-
-    def run(first: int, last: int, axes: Rows, mode: int, value: int, src: Rows, dst: Rows) -> None:
-        pad_rows(first, last, axes, mode, value, src, dst)
-
-    return run
-
-
-@cpu_kernel("pad")
-def pad(call: Call, *, threads: int | None) -> Run:
-    value, mode = pad_value(call), PAD_MODES.index(call.mode)
-
-    def plan(src: Strides, dst: Strides) -> Run:
-        axes = padded_axes(call, src, dst)
-        arguments, rows = (np.array(axes, np.int64), mode, int(value)), call.dst.size // axes[0].length
-        launch = _pad(value.dtype.name).split(rows, threads, work=0.05 * call.dst.nbytes + 4 * rows)
-        return lambda *tensors: launch(*arguments, *tensors)
 
     return by_strides(plan)
