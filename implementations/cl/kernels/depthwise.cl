@@ -2,25 +2,37 @@
 #include "product.h"
 
 #define STRIP (CHANNELS_LAST || KV_CPU ? 4 : 8)
+#define EACH_ROW(n) UNROLL for (int n = 0; n < STRIP; n++)
+#define DEPTHWISE_PARAMETERS long total, Product p, INPUT(ELEMENT, src), INPUT(ELEMENT, weights), RESULT_PARAMETERS
 
-// The inputs of a vector of outputs in one row, at one tap. Lanes that meet padding are 0, and 0 in `inside`.
-INLINE sumv inputs(Product p, global const ELEMENT *line, long step, uint x, int output, int count, intv *inside)
+typedef struct { long item; uint output, top, x; int count; } Strip;
+
+INLINE Strip own_strip(Product p)
 {
-#if CHANNELS_LAST
+    const uint outputs = p.groups * p.outputs, strips = (p.y.count + STRIP - 1) / STRIP;
+    const uint length = CHANNELS_LAST ? outputs : p.x.count, vectors = (length + LANES - 1) / LANES;
+    const uint second = CHANNELS_LAST ? p.x.count : strips, third = CHANNELS_LAST ? strips : outputs;
+    const ulong id = get_global_id(0), line = id / vectors, plane = line / second, item = plane / third;
+    const uint first = (id - line * vectors) * LANES, inner = line - plane * second, outer = plane - item * third;
+    const int count = min(length - first, (uint)LANES);
+    return CHANNELS_LAST ? (Strip){item, first, outer * STRIP, inner, count} : (Strip){item, outer, inner * STRIP, first, count};
+}
+
+#define DST_INDEX(s) (dst_index(p, dst_offset, dst_pitch, s.item, s.top, s.x) + s.output * STEP(dst, channel))
+
+// The inputs of a strip's outputs in one row, at column `x`. `inside` is 0 in the lanes that meet padding.
+INLINE sumv inputs(Product p, Strip s, global const ELEMENT *line, long step, uint x, intv *inside)
+{
     *inside = -1;
-    if (p.outputs == 1)
-        return WIDEN(src, LOAD(ELEMENT, line + x * step + output, count));
-#elif LANES > 1
-    *inside = -1;
-    if (p.x.stride == 1 && x < p.x.length && p.x.length - x >= count)
-        return WIDEN(src, LOAD(ELEMENT, line + x, count));
-#endif
+    // equivalent: a shortcut past the loop below
+    if (x < p.x.length && (CHANNELS_LAST ? p.outputs == 1 : p.x.stride == 1 && p.x.length - x >= s.count))
+        return WIDEN(src, LOAD(ELEMENT, line + (CHANNELS_LAST ? x * step + s.output : x), s.count));
     element_lanes stored = {(VECTOR(ELEMENT))0};
     int_lanes found = {(intv)0};
-    EACH_LANE(lane, count) {
+    EACH_LANE(lane, s.count) {
         const uint at = CHANNELS_LAST ? x : x + lane * p.x.stride;
         if (at < p.x.length) {
-            stored.lane[lane] = line[CHANNELS_LAST ? at * step + (output + lane) / p.outputs : at];
+            stored.lane[lane] = line[CHANNELS_LAST ? at * step + (s.output + lane) / p.outputs : at];
             found.lane[lane] = -1;
         }
     }
@@ -28,72 +40,70 @@ INLINE sumv inputs(Product p, global const ELEMENT *line, long step, uint x, int
     return WIDEN(src, stored.vector);
 }
 
-// A `stride` other than 0 promises that vertical stride, a 3x3 filter and no vertical dilation.
-INLINE void convolve(int stride, long total, Product p, INPUT(ELEMENT, src), INPUT(ELEMENT, weights), RESULT_PARAMETERS)
+kernel void any_filter(DEPTHWISE_PARAMETERS)
 {
-    const ulong id = get_global_id(0);
-    if (id >= total)
+    if (get_global_id(0) >= total)
         return;
-    const uint outputs = p.groups * p.outputs, strips = (p.y.count + STRIP - 1) / STRIP;
-    const uint length = CHANNELS_LAST ? outputs : p.x.count, vectors = (length + LANES - 1) / LANES;
-    const uint second = CHANNELS_LAST ? p.x.count : strips, third = CHANNELS_LAST ? strips : outputs;
-    const ulong line = id / vectors, plane = line / second, item = plane / third;
-    const uint first = (id - line * vectors) * LANES, inner = line - plane * second, outer = plane - item * third;
-    const uint output = CHANNELS_LAST ? first : outer, x = CHANNELS_LAST ? inner : first;
-    const uint top = (CHANNELS_LAST ? outer : inner) * STRIP;
-    const int count = min(length - first, (uint)LANES);
-    src += src_offset + item * STEP(src, item) + (CHANNELS_LAST ? 0 : output / p.outputs * STEP(src, channel));
-    weights += weights_offset + output * STEP(weights, item);
-
+    const Strip s = own_strip(p);
+    src += src_offset + s.item * STEP(src, item) + (CHANNELS_LAST ? 0 : s.output / p.outputs * STEP(src, channel));
+    weights += weights_offset + s.output * STEP(weights, item);
     sumv sums[STRIP];
-    UNROLL for (int n = 0; n < STRIP; n++) sums[n] = 0;
-#define WEIGHT(i, j) WIDEN(weights, PER_OUTPUT(ELEMENT, weights + (i) * STEP(weights, y) + (j) * STEP(weights, x), count))
-#define INPUTS(row, j) inputs(p, src + (row) * STEP(src, y), STEP(src, x), POSITION(x, x, j), output, count, &inside)
-#define ADD(sum, value, weight) sum = inside ? MULTIPLY_ADD(value, weight, sum) : sum
-#define COLUMN_COUNTS(j) (!(CHANNELS_LAST || LANES == 1) || POSITION(x, x, j) < p.x.length)
-    intv inside;
-    if (stride) {
-        // Each input is loaded once for all the rows that it reaches.
-        UNROLL for (int j = 0; j < 3; j++) if (COLUMN_COUNTS(j)) {
-            const sumv column[3] = {WEIGHT(0, j), WEIGHT(1, j), WEIGHT(2, j)};
-            sumv values[2 * STRIP + 1];
-            UNROLL for (int row = 0; row <= 2 * STRIP; row++) if (row < (STRIP - 1) * stride + 3) {
-                const uint y = POSITION(y, top, row);
-                values[row] = INPUTS(y < p.y.length ? y : 0, j);
-            }
-            UNROLL for (int n = 0; n < STRIP; n++)
-                UNROLL for (int i = 0; i < 3; i++)
-                    if (POSITION(y, top, n * stride + i) < p.y.length)
-                        ADD(sums[n], values[n * stride + i], column[i]);
-        }
-    } else {
-        for (uint j = 0; j < p.x.taps; j++)
-            for (uint i = 0; i < p.y.taps && COLUMN_COUNTS(j); i++) {
-                const sumv weight = WEIGHT(i, j);
-                UNROLL for (int n = 0; n < STRIP; n++) {
-                    const uint y = POSITION(y, top + n, i);
-                    if (y < p.y.length) {
-                        const sumv value = INPUTS(y, j);
-                        ADD(sums[n], value, weight);
-                    }
+    EACH_ROW(n) sums[n] = 0;
+    for (uint i = 0; i < p.y.taps; i++)
+        for (uint j = 0; j < p.x.taps; j++) {
+            global const ELEMENT *at = weights + i * STEP(weights, y) + j * STEP(weights, x);
+            const sumv weight = WIDEN(weights, PER_OUTPUT(ELEMENT, at, s.count));
+            EACH_ROW(n) {
+                const uint y = POSITION(y, s.top + n, i);
+                if (y < p.y.length) {
+                    intv inside;
+                    const sumv value = inputs(p, s, src + y * STEP(src, y), STEP(src, x), POSITION(x, s.x, j), &inside);
+                    sums[n] = inside ? MULTIPLY_ADD(value, weight, sums[n]) : sums[n];
                 }
             }
-    }
-
-    const long index = dst_index(p, dst_offset, dst_pitch, item, top, x) + output * STEP(dst, channel);
+        }
     UNROLL_ON_GPU for (int n = 0; n < STRIP; n++)
-        if (top + n < p.y.count)
-            store_result(finished(sums[n], 0, output, count, p, RESULT), index + n * STEP(dst, y), count, RESULT);
+        if (s.top + n < p.y.count)
+            store_result(finished(sums[n], 0, s.output, s.count, p, RESULT), DST_INDEX(s) + n * STEP(dst, y), s.count, RESULT);
 }
 
-#define DEFINE_CONVOLVE(name, stride)                                                                          \
-    kernel void name(long total, Product p, INPUT(ELEMENT, src), INPUT(ELEMENT, weights), RESULT_PARAMETERS)   \
-    {                                                                                                          \
-        convolve(stride, total, p, src, src_offset, src_pitch, weights, weights_offset, weights_pitch, RESULT); \
-    }
-
-DEFINE_CONVOLVE(any_filter, 0)
 #if !KV_CPU
-DEFINE_CONVOLVE(three_stride_1, 1)
-DEFINE_CONVOLVE(three_stride_2, 2)
+// For a 3x3 filter with this vertical stride and no dilation, one output for each channel, a plain result, whole
+// and aligned vectors, and images of under 2^31 elements. Each input is loaded once, and without a branch.
+INLINE void three_by_three(int stride, DEPTHWISE_PARAMETERS)
+{
+    if (get_global_id(0) >= total)
+        return;
+    const Strip s = own_strip(p);
+    src += src_offset + s.item * STEP(src, item) + s.output * STEP(src, channel);
+    weights += weights_offset + s.output * STEP(weights, item);
+    const uint top = POSITION(y, s.top, 0), left = POSITION(x, s.x, 0), by_y = STEP(src, y), by_x = STEP(src, x);
+    sumv filter[3][3], sums[STRIP];
+    UNROLL for (int i = 0; i < 3; i++)
+        UNROLL for (int j = 0; j < 3; j++) {
+            const sumv weight = WIDEN(weights, LOAD_ALIGNED(ELEMENT, weights + i * STEP(weights, y) + j * STEP(weights, x)));
+            filter[i][j] = left + j < p.x.length ? weight : (sumv)0;
+        }
+    EACH_ROW(n) sums[n] = 0;
+    UNROLL for (int row = 0; row <= 2 * STRIP; row++) if (row < (STRIP - 1) * stride + 3) {
+        sumv values[3];
+        UNROLL for (int j = 0; j < 3; j++) {
+            const uint at = min(top + row, p.y.length - 1) * by_y + min(left + j, p.x.length - 1) * by_x;
+            const sumv value = WIDEN(src, LOAD_ALIGNED(ELEMENT, src + at));
+            values[j] = left + j < p.x.length ? value : (sumv)0;
+        }
+        EACH_ROW(n) UNROLL for (int i = 0; i < 3; i++) if (n * stride + i == row) {
+            sumv more = sums[n];
+            UNROLL for (int j = 0; j < 3; j++) more = MULTIPLY_ADD(values[j], filter[i][j], more);
+            sums[n] = top + row < p.y.length ? more : sums[n];
+        }
+    }
+    EACH_ROW(n) sums[n] = finished(sums[n], 0, s.output, LANES, p, PLAIN_RESULT);
+    const long index = DST_INDEX(s);
+    EACH_ROW(n) if (s.top + n < p.y.count) store_result(sums[n], index + n * STEP(dst, y), LANES, RESULT);
+}
+
+#define DEPTHWISE total, p, src, src_offset, src_pitch, weights, weights_offset, weights_pitch, RESULT
+kernel void stride_1(DEPTHWISE_PARAMETERS) { three_by_three(1, DEPTHWISE); }
+kernel void stride_2(DEPTHWISE_PARAMETERS) { three_by_three(2, DEPTHWISE); }
 #endif

@@ -53,6 +53,9 @@ typedef VECTOR(SUM) sumv;
 typedef PASTE(SUM, _lanes) sum_lanes;
 typedef PASTE(ELEMENT, _lanes) element_lanes;
 
+// A whole vector, where the host has checked that its offset and pitch are whole vectors too.
+#define LOAD_ALIGNED(T, address) (KV_CPU ? LOAD(T, address, LANES) : *(global const VECTOR(T) *)(address))
+
 // A value for each output channel, as a vector along the last axis of dst.
 #if CHANNELS_LAST
 #define PER_OUTPUT(T, address, count) LOAD(T, address, count)
@@ -64,6 +67,15 @@ typedef PASTE(ELEMENT, _lanes) element_lanes;
 #define RESULT_PARAMETERS \
     Finish f, INPUT(ADDEND, addend), global const long *addend_rows, global const int *scales, OUTPUT(uchar, dst)
 #define RESULT f, addend, addend_offset, addend_pitch, addend_rows, scales, dst, dst_offset, dst_pitch
+
+// Most results have just a clamp and a bias. Where that is known, passing PLAIN_RESULT drops the code for the rest.
+INLINE bool is_plain(Finish f, global const long *addend_rows) { return !(f.function || f.scalar_addend || addend_rows); }
+INLINE Finish plain(Finish f)
+{
+    f.function = f.scalar_addend = 0;
+    return f;
+}
+#define PLAIN_RESULT plain(f), addend, addend_offset, addend_pitch, 0, scales, dst, dst_offset, dst_pitch
 
 INLINE long dst_index(Product p, long dst_offset, long dst_pitch, long item, uint y, uint x)
 {

@@ -1,5 +1,6 @@
 """Matrix products and convolutions."""
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -9,13 +10,14 @@ from pyopencl.array import Array
 
 from implementations.cl import products
 from implementations.cl.device import is_cpu
+from implementations.cl.kernels.activation import resolve
 from implementations.cl.launch import cl_kernel, temporary
-from implementations.cl.program import Program
+from implementations.cl.program import Program, tensor_arguments
 from implementations.cl.scheduler import scheduler_of
 from implementations.cl.transfer import copy_on_device
 from implementations.products import Product, convolutions, dense_product, matrix_product
 from validation.call import Call
-from validation.implementation import Run
+from validation.implementation import Run, Settings
 from validation.window import round_up
 
 GROUP = 128
@@ -23,26 +25,21 @@ GROUP = 128
 
 
 class Tile(NamedTuple):
-    """A kernel of product.cl: `across` by `down` work-items, each with `rows` by `cols` sums."""
+    """A kernel of product.cl."""
 
-    across: int
-    down: int
+    pixels: int
+    outputs: int
+    items: int = 128
     lanes: int = 4
-    depth: int = 8
-    rows: int = 8
-    cols: int = 8
-
-    def extent(self, channels_last: bool) -> tuple[int, int]:
-        """Its pixels and outputs."""
-        rows, cols = self.down * self.rows, self.across * self.cols
-        return (rows, cols) if channels_last else (cols, rows)
 
 
-CPU_TILE = Tile(4, 4, lanes=16, depth=16, rows=16, cols=16)
-GPU_TILES = [Tile(16, 16), Tile(16, 8), Tile(8, 16), Tile(8, 8)]
-ITEMS_PER_UNIT = 512
-"""So many work-items keep one compute unit of a GPU busy."""
-SHORTEST_PART = 64
+CPU_TILE = Tile(64, 64, items=16, lanes=16)
+GPU_TILES = {"small": Tile(32, 64), "wide": Tile(64, 128), "tall": Tile(128, 64)}
+DEPTH = 16
+GROUPS_PER_UNIT = 3
+"""So many keep one compute unit of a GPU busy."""
+SHORTEST_PART = 128
+"""Splitting a sum costs another kernel, which shorter parts would not repay."""
 
 
 def _planes_and_pixels(product: Product) -> tuple[int, int]:
@@ -50,51 +47,68 @@ def _planes_and_pixels(product: Product) -> tuple[int, int]:
     return items * product.groups, product.batch // items * product.y.count * product.x.count
 
 
-def choose_tiling(device: cl.Device, product: Product) -> tuple[Tile, int]:
+def choose_tiling(device: cl.Device, product: Product, name: str) -> tuple[Tile, int]:
     """The tile, and into how many parts each sum is split."""
     planes, pixels = _planes_and_pixels(product)
 
-    def work_items(tile: Tile) -> int:
-        sides = zip((pixels, product.outputs), tile.extent(product.channels_last), strict=True)
-        return planes * math.prod(math.ceil(n / side) for n, side in sides) * tile.across * tile.down
+    def count(tile: Tile) -> int:
+        return planes * math.ceil(pixels / tile.pixels) * math.ceil(product.outputs / tile.outputs)
 
+    large, units = min(GPU_TILES["wide"], GPU_TILES["tall"], key=count), device.max_compute_units
     if is_cpu(device):
-        tile, wanted = CPU_TILE, device.max_compute_units * CPU_TILE.across * CPU_TILE.down
+        tile, wanted = CPU_TILE, units
     else:
-        wanted = device.max_compute_units * ITEMS_PER_UNIT
-        fitting = [each for each in GPU_TILES if each.across * each.down <= device.max_work_group_size]
-        least = min(map(work_items, fitting))
-        tile = next(each for each in fitting if work_items(each) <= 1.1 * least)
-    return tile, max(1, min(wanted // work_items(tile), product.channels * product.taps // SHORTEST_PART))
+        fitting = large if count(large) >= units else GPU_TILES["small"]
+        tile, wanted = GPU_TILES.get(name, fitting), units * GROUPS_PER_UNIT
+    return tile, max(1, min(wanted // count(tile), product.channels * product.taps // SHORTEST_PART))
+
+
+def _aligned(array: Array, lanes: int) -> bool:
+    _, offset, pitch = tensor_arguments(array)
+    return bool(offset % lanes == pitch % lanes == 0)
 
 
 def plan_tiled(
     program: Program, queue: cl.CommandQueue, call: Call, product: Product, tile: Tile, parts: int
 ) -> Run:
     planes, pixels = _planes_and_pixels(product)
-    tile_pixels, tile_outputs = tile.extent(product.channels_last)
     channels = round_up(product.channels, tile.lanes)
-    terms, outputs = round_up(channels * product.taps, tile.depth), round_up(product.outputs, tile_outputs)
-    part_terms = round_up(math.ceil(terms / parts), tile.depth)
-    parts, all_pixels = math.ceil(terms / part_terms), round_up(pixels, tile_pixels)
+    terms, outputs = round_up(channels * product.taps, DEPTH), round_up(product.outputs, tile.outputs)
+    part_terms = round_up(math.ceil(terms / parts), DEPTH)
+    parts, all_pixels = math.ceil(terms / part_terms), round_up(pixels, tile.pixels)
     rows, cols = (all_pixels, outputs) if product.channels_last else (outputs, all_pixels)
     described = (
         products.product_argument(call, product),
         products.structure("3q6i", pixels, rows, cols, planes, channels, terms, outputs, parts, part_terms),
     )
     result = products.result_arguments(queue, call, product.groups * product.outputs)
-    multiply, items = getattr(program, f"multiply_{tile.across}x{tile.down}"), tile.across * tile.down
-    groups = parts * planes * (all_pixels // tile_pixels) * (outputs // tile_outputs)
+    name = f"multiply_{tile.pixels}x{tile.outputs}"
+    whole = tile != CPU_TILE and product.channels_last and channels == product.channels
+    ready = call.operator == "gemm" and call.data_type == "float32" and call.b.shape[-2:] == (terms, outputs)
+    groups = parts * planes * (all_pixels // tile.pixels) * (outputs // tile.outputs)
     allocate = scheduler_of(queue).allocate
 
     def each_vector(words: int) -> tuple[tuple[int], tuple[int]]:
         return (round_up(words // tile.lanes, GROUP),), (GROUP,)
 
     def run(src: Array, weights: Array, addend: Array | None, dst: Array) -> None:
-        packed = allocate(4 * planes * terms * outputs)
+        if ready and _aligned(weights, tile.lanes):
+            packed = tensor_arguments(weights)
+        else:
+            packed = allocate(4 * planes * terms * outputs), np.int64(0), np.int64(outputs)
+            program.pack(queue, *each_vector(planes * terms * outputs), *described, weights, packed[0])
         partial = allocate(4 * parts * planes * rows * cols) if parts > 1 else None
-        program.pack(queue, *each_vector(planes * terms * outputs), *described, weights, packed)
-        multiply(queue, (groups * items,), (items,), *described, src, packed, partial, *result(addend, dst))
+        multiply = getattr(program, f"{name}_whole" if whole and _aligned(src, tile.lanes) else name)
+        multiply(
+            queue,
+            (groups * tile.items,),
+            (tile.items,),
+            *described,
+            src,
+            *packed,
+            partial,
+            *result(addend, dst),
+        )
         if parts > 1:
             program.add_parts(
                 queue, *each_vector(planes * rows * cols), *described, partial, *result(addend, dst)
@@ -103,8 +117,15 @@ def plan_tiled(
     return run
 
 
-def _plan(program: Program, queue: cl.CommandQueue, call: Call, product: Product) -> Run:
-    return plan_tiled(program, queue, call, product, *choose_tiling(queue.device, product))
+def _plan(program: Program, queue: cl.CommandQueue, call: Call, product: Product, tile: str) -> Run:
+    return plan_tiled(program, queue, call, product, *choose_tiling(queue.device, product, tile))
+
+
+def _settings(device: cl.Device) -> Settings:
+    return {"tile": ["fitting"] if is_cpu(device) else ["fitting", *GPU_TILES]}
+
+
+tiled_kernel = functools.partial(cl_kernel, source="product.cl", options=products.options, settings=_settings)
 
 
 def plan_depthwise(program: Program, queue: cl.CommandQueue, call: Call, product: Product) -> Run:
@@ -112,12 +133,18 @@ def plan_depthwise(program: Program, queue: cl.CommandQueue, call: Call, product
     lanes, strip = (16, 4) if cpu else (4, 4) if product.channels_last else (1, 8)
     length, others = (outputs, x.count) if product.channels_last else (x.count, outputs)
     total = product.batch * others * math.ceil(y.count / strip) * math.ceil(length / lanes)
-    unrolled = not cpu and (y.taps, x.taps, y.dilation) == (3, 3, 1) and y.stride <= 2
-    kernel = getattr(program, f"three_stride_{y.stride}" if unrolled else "any_filter")
+    plain = resolve(call.activation)[0] == "clamp" and product.outputs == 1 and length % lanes == 0
+    usual = not cpu and plain and (y.taps, x.taps, y.dilation, x.dilation) == (3, 3, 1, 1) and y.stride <= 2
     described = np.int64(total), products.product_argument(call, product)
     result = products.result_arguments(queue, call, outputs)
-    size = (round_up(total, GROUP),), (GROUP,)
-    return lambda src, weights, bias, dst: kernel(queue, *size, *described, src, weights, *result(bias, dst))
+
+    def run(src: Array, weights: Array, bias: Array | None, dst: Array) -> None:
+        image = call.src.rows // product.batch * int(tensor_arguments(src)[2])
+        unrolled = usual and image < 2**31 and _aligned(src, lanes) and _aligned(weights, lanes)
+        kernel = getattr(program, f"stride_{y.stride}" if unrolled else "any_filter")
+        kernel(queue, (round_up(total, GROUP),), (GROUP,), *described, src, weights, *result(bias, dst))
+
+    return run
 
 
 def _depthwise_options(call: Call) -> list[str]:
@@ -129,10 +156,10 @@ def depthwise_conv2d(program: Program, queue: cl.CommandQueue, call: Call) -> Ru
     return plan_depthwise(program, queue, call, *convolutions(call))
 
 
-@cl_kernel("conv2d", source="product.cl", options=products.options)
-@cl_kernel("deconv2d", source="product.cl", options=products.options)
-def convolution(program: Program, queue: cl.CommandQueue, call: Call) -> Run:
-    runs = [_plan(program, queue, call, each) for each in convolutions(call)]
+@tiled_kernel("conv2d")
+@tiled_kernel("deconv2d")
+def convolution(program: Program, queue: cl.CommandQueue, call: Call, tile: str) -> Run:
+    runs = [_plan(program, queue, call, each, tile) for each in convolutions(call)]
 
     def run(*tensors: Array | None) -> None:
         for each in runs:
@@ -141,15 +168,15 @@ def convolution(program: Program, queue: cl.CommandQueue, call: Call) -> Run:
     return run
 
 
-@cl_kernel("gemm", source="product.cl", options=products.options)
-@cl_kernel("gemm_lowp", source="product.cl", options=products.options)
-def gemm(program: Program, queue: cl.CommandQueue, call: Call) -> Run:
-    return _plan(program, queue, call, matrix_product(call))
+@tiled_kernel("gemm")
+@tiled_kernel("gemm_lowp")
+def gemm(program: Program, queue: cl.CommandQueue, call: Call, tile: str) -> Run:
+    return _plan(program, queue, call, matrix_product(call), tile)
 
 
-@cl_kernel("fully_connected", source="product.cl", options=products.options)
-def fully_connected(program: Program, queue: cl.CommandQueue, call: Call) -> Run:
-    run = _plan(program, queue, call, dense_product(call))
+@tiled_kernel("fully_connected")
+def fully_connected(program: Program, queue: cl.CommandQueue, call: Call, tile: str) -> Run:
+    run = _plan(program, queue, call, dense_product(call), tile)
 
     def flattened(src: Array) -> Array:
         if src.ndim == 2:
