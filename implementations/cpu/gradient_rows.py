@@ -1,6 +1,5 @@
 """Sobel gradients a row at a time, for detectors that never store them."""
 
-import math
 from collections.abc import Iterator
 
 from implementations.cpu.columns import SourceRows, extend_ends
@@ -20,6 +19,7 @@ from implementations.cpu.simd import (
     select,
     store,
 )
+from implementations.weights import gradient_weights
 
 STEP = lanes_of(S16)
 
@@ -28,9 +28,7 @@ class GradientRows:
     def __init__(self, src: Rows, border: Border, size: int) -> None:
         self._width, self._border, self._size = src.width, border, size
         self._rows, self._lines = SourceRows(src, border, U8), Lines(S16, 2, src.width)
-        self._smooth = tuple(math.comb(size - 1, i) for i in range(size))
-        shorter = [0, *(math.comb(size - 2, i) for i in range(size - 1)), 0]
-        self._diff = tuple(shorter[i] - shorter[i + 1] for i in range(size))
+        self._smooth, self._diff = gradient_weights("sobel", size)
 
     def vectors(self, y: Value) -> Iterator[tuple[Value, Value, Value]]:
         """Loop over `(x, gx, gy)` along a row. Above and below the image the gradient is replicated or 0."""

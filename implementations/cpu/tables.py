@@ -23,8 +23,11 @@ from implementations.cpu.simd import (
     inline,
     load,
     select,
+    split,
 )
 from implementations.cpu.trace import builder, call, ir_type
+
+BYTE_PERMUTES = AVX512 and "avx512vbmi" in FEATURES
 
 
 def constant_table(numbers: Sequence[float], dtype: DTypeLike) -> Pointer:
@@ -38,22 +41,27 @@ def constant_table(numbers: Sequence[float], dtype: DTypeLike) -> Pointer:
     return Pointer(module.globals[name], dtype)
 
 
-@inline
-def look_up_bytes(table: Pointer, indices: Value) -> Value:
-    """`table[indices]` for uint8 indices into 256 uint8 entries."""
-    if "avx2" not in FEATURES or not fills_registers(indices):
-        return gather(table, indices)
+def permute_bytes(table: Value, indices: Value) -> Value:
+    """`table[indices]` for a vector of 256 uint8. It needs `BYTE_PERMUTES`."""
+    first, second, third, fourth = (each.ir for each in split(table, 4))
 
     def permute(part: Value) -> Value:
-        first, second, third, fourth = (load(table + start, 64).ir for start in range(0, 256, 64))
         low, high = (
             part.like(call("llvm.x86.avx512.vpermi2var.qi.512", part.ir.type, one, part.ir, other))
             for one, other in ((first, second), (third, fourth))
         )
         return select(convert(part, S8) < 0, high, low)
 
-    if AVX512 and "avx512vbmi" in FEATURES:
-        return by_register(permute, indices)
+    return by_register(permute, indices)
+
+
+@inline
+def look_up_bytes(table: Pointer, indices: Value) -> Value:
+    """`table[indices]` for uint8 indices into 256 uint8 entries."""
+    if "avx2" not in FEATURES or not fills_registers(indices):
+        return gather(table, indices)
+    if BYTE_PERMUTES:
+        return permute_bytes(load(table, 256), indices)
     found = indices * 0
     for start in range(0, 256, 16):
         # The instruction looks at an index's low four bits, and gives 0 where its top bit is set.

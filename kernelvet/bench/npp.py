@@ -31,12 +31,12 @@ class _StreamContext(ctypes.Structure):
 
 
 @cache
-def _library(name: str) -> ctypes.CDLL:
+def library(name: str) -> ctypes.CDLL:
     return ctypes.CDLL(load_nvidia_dynamic_lib(name).abs_path)
 
 
 def _version() -> str:
-    function = _library("nppc").nppGetLibVersion
+    function = library("nppc").nppGetLibVersion
     function.restype = ctypes.POINTER(ctypes.c_int * 3)
     return ".".join(map(str, function().contents))
 
@@ -73,7 +73,7 @@ def bordered(src: Any, dst: Any) -> tuple[Any, ...]:
 
 def bind(library: str, name: str, *arguments: Any) -> Callable[[], None]:
     """A call of `NAME_Ctx` in a library such as "nppif". Arrays go as pointers, floats as float32."""
-    function = getattr(_library(library), f"{name}_Ctx")
+    function = getattr(library(library), f"{name}_Ctx")
     values = [*map(_c_value, arguments), _context()]
 
     def run(_arrays: object = arguments) -> None:

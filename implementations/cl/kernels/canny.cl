@@ -1,11 +1,14 @@
 // Hysteresis is a union-find over the weak candidates, so its time does not grow with an edge's length
 // and the host need not look in between.
+#include "polar.h"
 #include "sobel_strips.h"
 
 #if SIZE == 7
 #define SQUARE long
+#define ROOT rounded_long_root
 #else
 #define SQUARE int
+#define ROOT rounded_root
 #endif
 
 // Four times the gradient's length, plus its direction in steps of 45 degrees.
@@ -15,12 +18,7 @@ kernel void differentiate(EXTENT, INPUT(uchar, src), uchar outside, OUTPUT(KEY, 
     typedef VECTOR(SQUARE) squarev;
     FOR_EACH_GRADIENT(y, gx, gy, src, outside) {
         const squarev u = CONVERT(SQUARE, MAX(gx, -gx)), v = CONVERT(SQUARE, MAX(gy, -gy));
-        squarev length = u + v;
-        if (euclidean) {
-            // The float root is one off only next to a perfect square, where this still gives the nearest.
-            const squarev square = u * u + v * v, root = CONVERT(SQUARE, CONVERT(int, sqrt(CONVERT(float, square))));
-            length = square > root * root + root ? root + 1 : root;
-        }
+        const squarev length = euclidean ? ROOT(u * u + v * v) : u + v;
         // tan(22.5) is the root of 2 less 1, so the gradient is flat if (u + v)^2 < 2 u^2.
         const squarev balance = u * u - v * v, twice = 2 * u * v, diagonal = CONVERT(SQUARE, (gx ^ gy) >> 31 & 2) + 1;
         const squarev direction = twice < balance ? (squarev)0 : twice < -balance ? (squarev)2 : diagonal;

@@ -1,5 +1,6 @@
 // A set of flat indices that work-items add to in any order, and that is listed in rising order.
 // marks.py holds it: a bit for each index, a count for each chunk of words, and where each chunk's entries start.
+#include "group.h"
 
 #define CHUNK_WORDS 32
 #define MARKS global uint *bits, global int *counts
@@ -41,23 +42,22 @@ kernel void clear_marks(MARKS)
     }
 }
 
+DEFINE_GROUP_SCAN(sum_before, int)
+
 // One work-group. The entry after the last chunk's gets the total.
 kernel void count_marks(global const int *counts, global int *starts, int chunks)
 {
-    local int sums[256];
+    local int scratch[GROUP_ROOM];
     const int item = get_local_id(0), share = (chunks - 1) / get_local_size(0) + 1;
     const int first = item * share, end = MIN(first + share, chunks);
-    int sum = 0, start = 0;
+    int sum = 0, total;
     for (int i = first; i < end; i++)
         sum += counts[i];
-    sums[item] = sum;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (int other = 0; other < item; other++)
-        start += sums[other];
+    int start = sum_before(sum, &total, scratch);
     for (int i = first; i < end; i++) {
         starts[i] = start;
         start += counts[i];
     }
-    if (item == get_local_size(0) - 1)
-        starts[chunks] = start;
+    if (item == 0)
+        starts[chunks] = total;
 }

@@ -14,7 +14,7 @@ typedef PASTE(PIXEL, _lanes) pixel_lanes;
 INLINE void read_taps(pixel_lanes *taps, Image image, intv y, intv x, int side)
 {
     const int_lanes ys = {y}, xs = {x};
-    if (!any((y | x | (image.rows - side - y) | (image.cols - side - x))) && image.pitch <= INT_MAX) {
+    if (!ANY((y | x | (image.rows - side - y) | (image.cols - side - x)) < 0) && image.pitch <= INT_MAX) {
         EVERY_LANE(i) {
             global const PIXEL *at = image.pixels + xs.lane[i] + (long)ys.lane[i] * (int)image.pitch;
             UNROLL for (int k = 0; k < side * side; k++)

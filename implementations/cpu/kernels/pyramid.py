@@ -26,10 +26,11 @@ from implementations.cpu.simd import (
     store,
     when,
 )
+from implementations.weights import SMOOTHING
 from validation.call import Call
 from validation.implementation import Run
 
-WEIGHTS = (1, 4, 6, 4, 1)
+WEIGHTS = SMOOTHING["gaussian5x5"]
 STEP = VECTOR_BYTES
 
 

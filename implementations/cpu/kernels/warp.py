@@ -1,6 +1,7 @@
 """warp_affine, warp_perspective and remap: one sampler, fed by three sources of positions."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 from implementations.cpu.declare import cpu_kernel
@@ -8,8 +9,8 @@ from implementations.cpu.jit import Function, kernel
 from implementations.cpu.neighbourhood import Border, border_of
 from implementations.cpu.simd import (
     F32,
-    LANES,
     S32,
+    S64,
     U8,
     U32,
     Pointer,
@@ -17,7 +18,11 @@ from implementations.cpu.simd import (
     Value,
     Variable,
     all_lanes,
+    any_lane,
+    bitcast,
     clamp,
+    concatenate,
+    constant,
     convert,
     either,
     floor,
@@ -31,38 +36,71 @@ from implementations.cpu.simd import (
     maximum,
     minimum,
     pointer,
+    prefetch,
     row,
     select,
+    shuffle,
     splat,
+    split,
     stack,
     store,
+    when,
 )
+from implementations.cpu.tables import BYTE_PERMUTES, permute_bytes
 from validation.call import Call
 from validation.implementation import Run
+
+SIDE = 8
+BLOCK = SIDE * SIDE
+"""Output pixels go in square blocks, whose taps lie close together however the image is turned."""
+CENTRE = (BLOCK + SIDE) // 2
+
+WINDOW = 16
+"""With byte permutes, a square of the source of this side is held in four registers."""
 
 WORD = 4
 """Hardware gathers nothing smaller than so many bytes. One word holds both taps of a row."""
 
-Positions = Callable[[Value], list[Value]]
-"""From the first column of a vector to its xs and ys."""
+Positions = Callable[[Value, Value | None], list[Value]]
+"""From a block's first column, and its width unless it is whole, to its xs and ys."""
+
+
+def _permuted(corner: Pointer, pitch: Value, places: Value, offsets: list[int]) -> Value:
+    """The bytes at one or four `offsets` from each of the `places` in the window at `corner`."""
+    window = concatenate(*(load(corner + i * pitch, WINDOW) for i in range(WINDOW)))
+    if len(offsets) == 1:
+        return permute_bytes(window, convert(places, U8))
+    spread = shuffle(bitcast(places, U8), (i & ~3 for i in range(4 * BLOCK)))
+    return bitcast(permute_bytes(window, spread + constant(offsets * BLOCK, U8)), S32)
 
 
 def _words(image: Pointer, src: Rows, height: Value, y: Value, x: Value) -> Value:
     """The pixels from each `(y, x)` on, also where the image is narrower than a word or past 2 GiB."""
-    words = Variable(splat(0, LANES, S32))
-    for ordinary in either((src.width >= WORD) & (src.pitch * height < 2**31), likely=True):
-        if ordinary:
-            words.value = gather(image, y * src.pitch + x, dtype=S32)
-        else:
-            buffer = stack(U8, WORD * LANES)
-            for i in loop(0, WORD * LANES):
-                column = minimum(lane(x, i // WORD) + i % WORD, src.width - 1)
-                buffer[i] = image[lane(y, i // WORD) * src.pitch + column]
-            words.value = load(pointer(buffer, S32), LANES)
+    words = Variable(splat(0, BLOCK, S32))
+    top, left = (
+        clamp(lane(v, CENTRE) - WINDOW // 2, 0, n - WINDOW) for v, n in ((y, height), (x, src.width))
+    )
+    i, j = convert(y - top, U32), convert(x - left, U32)
+    near = all_lanes((i < WINDOW) & (j <= WINDOW - WORD)) & ((top | left) >= 0)
+    for in_window in either(near) if BYTE_PERMUTES else [False]:
+        if in_window:
+            words.value = _permuted(
+                image + top * src.pitch + left, src.pitch, i * WINDOW + j, list(range(WORD))
+            )
+            continue
+        for ordinary in either((src.width >= WORD) & (src.pitch * height < 2**31), likely=True):
+            if ordinary:
+                words.value = gather(image, y * src.pitch + x, dtype=S32)
+            else:
+                buffer = stack(U8, WORD * BLOCK)
+                for k in loop(0, WORD * BLOCK):
+                    column = minimum(lane(x, k // WORD) + k % WORD, src.width - 1)
+                    buffer[k] = image[lane(y, k // WORD) * src.pitch + column]
+                words.value = load(pointer(buffer, S32), BLOCK)
     return words.value
 
 
-def _taps_at_edge(image: Pointer, src: Rows, border: Border, y: Value, x: Value, side: int) -> list[Value]:
+def _taps(image: Pointer, src: Rows, border: Border, y: Value, x: Value, side: int) -> list[Value]:
     start, taps = clamp(x, 0, maximum(src.width - WORD, 0)), []
     for at_y in (y + i for i in range(side)):
         in_y = clamp(at_y, 0, border.height - 1)
@@ -78,70 +116,122 @@ def _taps_at_edge(image: Pointer, src: Rows, border: Border, y: Value, x: Value,
     return taps
 
 
-def _sample(image: Pointer, src: Rows, border: Border, ys: Value, xs: Value, side: int) -> Value:
+def _blend(taps: list[Value], dy: Value, dx: Value) -> Value:
+    if len(taps) == 1:
+        return convert(taps[0], U8)
+    a, b, c, d = (convert(tap, F32) for tap in taps)
+    upper, lower = fma(dx, b - a, a), fma(dx, d - c, c)
+    return convert(convert(fma(dy, lower - upper, upper), S32), U8)
+
+
+def _confined(position: Value, low: Any, high: Value) -> Value:
+    """The bound comes first, so that it replaces a NaN."""
+    return minimum(maximum(low, position), convert(high, F32))
+
+
+def _anywhere(image: Pointer, src: Rows, border: Border, ys: Value, xs: Value, side: int) -> Value:
     """`side` is 1 for the nearest pixel and 2 for a blend."""
-    # The bound comes first, so that it replaces a NaN.
-    ys, xs = (minimum(maximum(-1.0, v), convert(n, F32)) for v, n in ((ys, border.height), (xs, src.width)))
+    ys, xs = _confined(ys, -2.0, border.height), _confined(xs, -2.0, src.width)
+    y, x = convert(floor(ys), S32), convert(floor(xs), S32)
+    touches = (convert(y + 1, U32) <= border.height) & (convert(x + 1, U32) <= src.width)
+    pixels = Variable(splat(convert(border.value, U8), BLOCK))
+    within = (convert(y, U32) < border.height - side + 1) & (
+        convert(x, U32) < maximum(src.width - WORD + 1, 0)
+    )
+    with when(any_lane(touches) | border.replicate):
+        for inner in [False] if BYTE_PERMUTES else either(all_lanes(within), likely=True):
+            if inner:
+                words = [_words(image, src, border.height, y + i, x) for i in range(side)]
+                taps = [(each >> 8 * j) & 255 for each in words for j in range(side)]
+            else:
+                taps = _taps(image, src, border, y, x, side)
+            pixels.value = _blend(taps, ys - floor(ys), xs - floor(xs))
+    return pixels.value
+
+
+def _sample(image: Pointer, src: Rows, border: Border, ys: Value, xs: Value, side: int, turn: Value) -> Value:
+    """The blocks of a band take `turn`s to prefetch the rows below their window."""
+    if not BYTE_PERMUTES:
+        return _anywhere(image, src, border, ys, xs, side)
     top, left = floor(ys), floor(xs)
-    y, x = convert(top, S32), convert(left, S32)
-    rows = select(src.pitch * border.height < 2**31, border.height - side + 1, 0)
-    within = (convert(y, U32) < rows) & (convert(x, U32) < maximum(src.width - WORD + 1, 0))
-    taps = [Variable(x) for _ in range(side * side)]
-    for inner in either(all_lanes(within), likely=True):
-        if inner:
-            words = [gather(image + i * src.pitch, y * src.pitch + x, dtype=S32) for i in range(side)]
-            found = [(each >> 8 * j) & 255 for each in words for j in range(side)]
+    y, x = (
+        _confined(lane(v, CENTRE) - WINDOW / 2, 0.0, n - WINDOW)
+        for v, n in ((top, border.height), (left, src.width))
+    )
+    # Added to 2^23, a small whole number shows in the low bits, and anything else changes the high ones.
+    i, j = (bitcast(v + (2.0**23 - origin), U32) - 0x4B000000 for v, origin in ((top, y), (left, x)))
+    fits = (minimum(border.height, src.width) >= WINDOW) & (maximum(border.height, src.width) < 2**23)
+    pixels = Variable(splat(0, BLOCK, U8))
+    for in_window in either(
+        fits & all_lanes(reduce(maximum, split(maximum(i, j), 4)) <= WINDOW - side), likely=True
+    ):
+        if in_window:
+            corner = image + convert(y, S64) * src.pitch + convert(x, S64)
+            found = _permuted(corner, src.pitch, i * WINDOW + j, [0, 1, WINDOW, WINDOW + 1][: side * side])
+            taps = [found] if side == 1 else [(found >> 8 * k) & 255 for k in range(4)]
+            pixels.value = _blend(taps, ys - top, xs - left)
+            for k in (0, 4):
+                prefetch(corner + (WINDOW + k + turn % 4) * src.pitch)
         else:
-            found = _taps_at_edge(image, src, border, y, x, side)
-        for tap, value in zip(taps, found, strict=True):
-            tap.value = value
-    if side == 1:
-        return taps[0].value
-    a, b, c, d = (convert(tap.value, F32) for tap in taps)
-    upper, lower = fma(xs - left, b - a, a), fma(xs - left, d - c, c)
-    return convert(fma(ys - top, lower - upper, upper), S32)
+            pixels.value = _anywhere(image, src, border, ys, xs, side)
+    return pixels.value
 
 
-def _transformed(matrix: Rows, forms: int, y: Value) -> Positions:
-    rows = [row(matrix, index, F32) for index in range(forms)]
-    terms = [(each[0], fma(each[1], convert(y, F32), each[2])) for each in rows]
+def _transformed(matrix: Rows, forms: int, y: Value, last: Value) -> Positions:
+    rows = convert(minimum(iota(BLOCK) // SIDE + y, last), F32)
+    terms = [(each[0], fma(rows, each[1], each[2])) for each in (row(matrix, i, F32) for i in range(forms))]
 
-    def positions(x: Value) -> list[Value]:
-        xs, ys, *zs = (fma(iota(LANES, F32) + convert(x, F32), slope, start) for slope, start in terms)
+    def positions(x: Value, count: Value | None) -> list[Value]:
+        columns = constant(list(range(SIDE)) * SIDE, F32) + convert(x, F32)
+        xs, ys, *zs = (fma(columns, slope, start) for slope, start in terms)
         return [xs / zs[0], ys / zs[0]] if zs else [xs, ys]
 
     return positions
 
 
-def _mapped(maps: list[Rows], y: Value) -> Positions:
-    return lambda x: [load(row(each, y, F32) + x, LANES, each.width - x) for each in maps]
+def _mapped(maps: list[Rows], indices: list[Value]) -> Positions:
+    return lambda x, count: [
+        concatenate(*(load(row(each, i, F32) + x, SIDE, count) for i in indices)) for each in maps
+    ]
 
 
 @kernel
 def _warp(forms: int, side: int) -> Function:
-    """`forms` is the number of the matrix's rows, or 0 for maps."""
+    """`forms` is the number of the matrix's rows, or 0 for maps. Threads share out bands of blocks."""
 
     @inline
-    def warp_rows(
+    def warp_bands(
         first: Value, last: Value, border: Border, src: Rows, one: Rows, other: Rows, dst: Rows
     ) -> None:
-        for index in loop(first, last):
-            y = index % border.height
-            positions = _transformed(one, forms, y) if forms else _mapped([one, other], index)
-            image, line = row(src, index - y, U8), row(dst, index, U8)
-            for x in loop(0, src.width, LANES):
-                xs, ys = positions(x)
-                store(line + x, convert(_sample(image, src, border, ys, xs, side), U8), src.width - x)
+        bands = (border.height + SIDE - 1) // SIDE
+        for band in loop(first, last):
+            top, y = band // bands * border.height, band % bands * SIDE
+            # Below the image, a block repeats its last row.
+            indices = [top + minimum(y + i, border.height - 1) for i in range(SIDE)]
+            positions = (
+                _transformed(one, forms, y, border.height - 1) if forms else _mapped([one, other], indices)
+            )
+            xs, ys = (Variable(splat(0.0, BLOCK)) for _ in range(2))
+            for x in loop(0, src.width, SIDE):
+                count = src.width - x
+                for whole in either(count >= SIDE, likely=True):
+                    xs.value, ys.value = positions(x, None if whole else count)
+                pixels = _sample(row(src, top, U8), src, border, ys.value, xs.value, side, x // SIDE)
+                prefetch(row(dst, indices[0] + x // SIDE % SIDE, U8) + x + 2 * BLOCK, write=True)
+                for whole in either(count >= SIDE, likely=True):
+                    for index, line in zip(indices, split(pixels, SIDE), strict=True):
+                        store(row(dst, index, U8) + x, line, None if whole else count)
 
     def run(first: int, last: int, border: Border, src: Rows, one: Rows, other: Rows, dst: Rows) -> None:
-        warp_rows(first, last, border, src, one, other, dst)
+        warp_bands(first, last, border, src, one, other, dst)
 
     return run
 
 
 def _plan(call: Call, threads: int | None, forms: int) -> Callable[..., Any]:
     side, border = 1 if call.interpolation == "nearest" else 2, border_of(call)
-    launch = _warp(forms, side).split(call.src.rows, threads, work=0.6 * side * call.src.size)
+    bands = call.src.rows // border.height * -(-border.height // SIDE)
+    launch = _warp(forms, side).split(bands, threads, work=0.3 * side * call.src.size)
     if forms:
         return lambda src, matrix, dst: launch(border, src, matrix, None, dst)
     return lambda *tensors: launch(border, *tensors)
