@@ -18,6 +18,11 @@ CYCLES_A_SECOND = 2e9
 """About a GPU's clock."""
 
 
+def _stall_cycles(launching: float) -> int:
+    """A GPU is kept busy while the host launches a call: on an idle one, events count some of that time."""
+    return int(CYCLES_A_SECOND * (1e-4 + 2 * min(launching, 1e-3)))
+
+
 @cache
 def processor_name() -> str:
     description = Path("/proc/cpuinfo")
@@ -61,6 +66,11 @@ class Station:
 class OpenCL(Station):
     clock = "device events"
     shares_memory = False
+    _STALL = """kernel void stall(global float* total, float factor, int steps) {
+        float x = 0;
+        while (steps-- > 0) x = x * factor + factor;
+        *total = x;
+    }"""
 
     def __init__(self, scheduler: Any) -> None:
         self.scheduler = scheduler
@@ -79,12 +89,24 @@ class OpenCL(Station):
     def finish(self) -> None:
         self.scheduler.queue.finish()
 
+    def _stall(self, cycles: int) -> None:
+        program, total = self.scheduler.library.build(self._STALL), self.scheduler.empty((1,), np.float32)
+        program.stall(self.scheduler.queue, (1,), (1,), total.data, np.float32(0.5), np.int32(cycles // 4))
+
     def sampler(self, action: Action) -> Sampler:
+        launching = 0.0
+
         def sample() -> float:
+            nonlocal launching
+            if self.gpu:
+                self._stall(_stall_cycles(launching))
             with self.scheduler.profile() as profile:
-                whole = wall_seconds(self.finished(action))
+                launching = wall_seconds(action)
+            waiting = wall_seconds(self.finish)
             # Work that is no kernel of the program, such as a buffer copy, leaves no event.
-            return profile.seconds or whole
+            if self.gpu and not profile.launches:
+                return wall_seconds(self.finished(action))
+            return profile.seconds or launching + waiting
 
         return sample
 
@@ -97,7 +119,7 @@ class TorchCpu(Station):
 
 
 class Cuda(Station):
-    """Events around a call, behind a kernel that stalls the stream: the host's launch time does not count."""
+    """Events around a call, behind a kernel that stalls the stream."""
 
     clock = "device events"
     shares_memory = False
@@ -112,11 +134,11 @@ class Cuda(Station):
         raise NotImplementedError
 
     def sampler(self, action: Action) -> Sampler:
-        start, end, launching = self.event(), self.event(), 1e-4
+        start, end, launching = self.event(), self.event(), 0.0
 
         def sample() -> float:
             nonlocal launching
-            self.stall(int(CYCLES_A_SECOND * (5e-5 + 2 * min(launching, 1e-3))))
+            self.stall(_stall_cycles(launching))
             start.record()
             launching = wall_seconds(action)
             end.record()

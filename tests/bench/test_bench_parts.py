@@ -69,8 +69,11 @@ def test_samples_warm_up_and_stop_with_the_budget(monkeypatch):
 
 
 def test_the_kernels_that_measure_a_device_run():
-    limits = OpenCLLimits(OpenCL(get_scheduler()), budget=0)
+    station = OpenCL(get_scheduler())
+    station.gpu = "any device, timed as a GPU is"
+    limits = OpenCLLimits(station, budget=0)
     assert limits.copy_seconds(6) > 0 and limits.copy_seconds(100_000) > 0
+    assert station.sampler(lambda: None)() > 0
 
 
 @pytest.mark.parametrize(
