@@ -85,6 +85,19 @@ def load_source(implementation: Implementation) -> str:
     return _expand(text.removeprefix("\ufeff"), path, _include_folders(implementation), {path})
 
 
+def locate_in_files(log: str, text: str) -> str:
+    """NVIDIA's compiler ignores #line directives in its log, and says `<kernel>:LINE:`."""
+    lines = text.split("\n")
+
+    def replace(match: re.Match[str]) -> str:
+        for distance, line in enumerate(reversed(lines[: int(match[1]) - 1])):
+            if directive := re.fullmatch(r'#line (\d+) "(.*)"', line):
+                return f"{directive[2]}:{int(directive[1]) + distance}:"
+        return match[0]
+
+    return re.sub(r"<kernel>:(\d+):", replace, log)
+
+
 def device_macros(device: Device) -> list[str]:
     handle = device.handle
     # Kernels may use the inline PTX of compute capability 7.5: packed dot products and saturation.
@@ -123,6 +136,7 @@ class Library:
             program._build(options.encode())
         except cl.Error as error:
             log = program.get_build_info(self._device.handle, cl.program_build_info.LOG).strip()
+            log = locate_in_files(log, text)
             raise BuildError(
                 f"the build failed on {self._device.name} ({options}):\n{log or error}"
             ) from None

@@ -7,6 +7,7 @@ It trusts that cache, and aborts the process over a file that it cannot load.
 import contextlib
 import os
 import struct
+import time
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -14,6 +15,7 @@ from pathlib import Path
 from validation.cache import cache_folder
 
 POCL = "Portable Computing Language"
+LONGEST_BUILD_SECONDS = 600
 
 
 def _is_whole_library(data: bytes) -> bool:
@@ -51,10 +53,19 @@ def remove_damaged(folder: Path) -> None:
         started.replace(stamp)
 
 
+def _remove_leftovers(folder: Path) -> None:
+    """PoCL leaves an empty file behind for each build."""
+    for path in folder.glob("tempfile_*"):
+        with contextlib.suppress(OSError):
+            if path.stat().st_mtime < time.time() - LONGEST_BUILD_SECONDS:
+                path.unlink()
+
+
 @cache
 def _checked_folder() -> Path:
     folder = cache_folder("pocl")
     remove_damaged(folder)
+    _remove_leftovers(folder)
     return folder
 
 

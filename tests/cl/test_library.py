@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from implementations.cl.library import Library, load_source
+from implementations.cl.library import Library, load_source, locate_in_files
 from implementations.cl.pocl import POCL
 from implementations.cl.scheduler import get_scheduler
 from implementations.cl.transfer import to_device, to_host
@@ -45,8 +45,13 @@ def test_a_missing_include_names_the_line_that_wants_it(tmp_path):
 def test_a_build_error_names_the_users_files_and_lines(tmp_path):
     (tmp_path / "my header.h").write_text("\n\nfirst_mistake x;")
     (tmp_path / "k.cl").write_text('\n#include "my header.h"\n\n\nsecond_mistake y;\n')
+    text = load_source(declared(tmp_path, "k.cl"))
     with pytest.raises(BuildError, match=r"(?s)my header\.h:3:.*k\.cl:5:"):
-        get_scheduler().library.build(load_source(declared(tmp_path, "k.cl")))
+        get_scheduler().library.build(text)
+    nvidias_log = "<kernel>:6:1: error\n<kernel>:11:1: error"
+    assert (
+        locate_in_files(nvidias_log, text) == f"{tmp_path}/my header.h:3:1: error\n{tmp_path}/k.cl:5:1: error"
+    )
 
 
 def test_programs_are_cached_by_options():
