@@ -105,10 +105,12 @@ class Program(cl.Program):
     def __getattr__(self, name: str) -> Kernel:
         if name.startswith("__"):
             raise AttributeError(name)
-        names = self.get_info(cl.program_info.KERNEL_NAMES).split(";")
+        names = super().get_info(cl.program_info.KERNEL_NAMES).split(";")
         if name not in names:
             raise UnknownKernel(unknown("kernel", name, filter(None, names)))
-        return vars(self).setdefault(name, Kernel(self, name, self._profiles))
+        kernel = Kernel(self, name, self._profiles)
+        setattr(self, name, kernel)
+        return kernel
 
 
 class UnknownKernel(UsageError, AttributeError):

@@ -52,7 +52,8 @@ def _variant(matrix: NDArray[np.int64], has_narrow: bool) -> tuple[str, NDArray[
     """The kernel with the fewest multiplications, and the weights as it takes them."""
     rows, cols = matrix.shape
     factors = _factors(matrix) if min(rows, cols) > (5 if has_narrow and _fits_chars(matrix) else 3) else None
-    narrow = has_narrow and _fits_chars(factors[1] if factors else matrix)
+    small_sums = np.abs(matrix).sum() * 255 < 2**24
+    narrow = has_narrow and small_sums and _fits_chars(factors[1] if factors else matrix)
     suffix = "_narrow" if narrow else ""
     if factors:
         return "separable" + suffix, np.concatenate(factors).astype(np.int32)

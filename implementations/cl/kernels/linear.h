@@ -150,7 +150,7 @@ INLINE void correlate(sumv sums[PATCH_ROWS], Patch patch, const int *words, bool
     FOR_EACH_ROW(i) sums[i] = in_pixel_order(sums[i], narrow);
 }
 
-// The same for K = down x across. `across` must fit shorts, or chars if `narrow`.
+// The same for K = down x across. `across` must fit shorts; if `narrow`, chars, and the sums 24 bits.
 INLINE void correlate_separable(sumv sums[PATCH_ROWS], Patch patch, const int down[FILTER_ROWS],
                                 const int across[FILTER_COLS], bool narrow)
 {
@@ -159,6 +159,19 @@ INLINE void correlate_separable(sumv sums[PATCH_ROWS], Patch patch, const int do
     UNROLL for (int j = 0; j < FILTER_COLS; j++)
         words[j * bits / 32] |= (across[j] & ((1u << bits) - 1)) << j * bits % 32;
 
+#if KV_CPU && HAS_NARROW
+    // A float holds such sums exactly, and multiplies and adds in a third of the time.
+    if (narrow) {
+        floatv totals[PATCH_ROWS];
+        FOR_EACH_ROW(i) totals[i] = 0;
+        FOR_EACH_PIXEL_ROW(r) {
+            const floatv row = CONVERT(float, add_row(0, patch, r - REACH_Y, words, narrow));
+            FOR_EACH_SUM_REACHED(i, r) totals[i] += row * (float)down[r - i];
+        }
+        FOR_EACH_ROW(i) sums[i] = CONVERT(int, totals[i]);
+        return;
+    }
+#endif
     FOR_EACH_ROW(i) sums[i] = 0;
     FOR_EACH_PIXEL_ROW(r) {
         const sumv row = add_row(0, patch, r - REACH_Y, words, narrow);
