@@ -1,0 +1,148 @@
+// The skeleton of kernels that fold each lane into a state: `along` and `across`. Include lanes.h, then define
+//
+//     State empty(float4 params)
+//     State single(Value x, intv index, float4 params)
+//     State merge(State a, State b, float4 params)
+//
+// and then, to write one RESULT for each lane, `result(State, long length, float4 params, Quantization)`; or, to
+// map each element, `State conclude(State, float4 params)` and `floatv map(floatv x, State, float4 params)`.
+// Include this file last.
+
+// A lane that is cut into segments takes two launches, which pass on a state for each segment.
+enum Phase { WHOLE, BEGIN, END };
+
+#ifndef VALUES
+#define VALUES REALS
+#endif
+#define EACH_FIELD(f) UNROLL for (int f = 0; f < FIELDS; f++)
+
+// One lane of a state in all lanes, which a compiler then computes once.
+INLINE State spread(State state, int lane)
+{
+    EACH_FIELD(f) {
+        const union { VECTOR(FIELD) vector; FIELD lane[LANES]; } parts = {state.field[f]};
+        state.field[f] = parts.lane[lane];
+    }
+    return state;
+}
+
+INLINE State fold_share(Batch *held, global const ELEMENT *src, Share share, float4 params, Quantization quantization)
+{
+    const int_lanes numbers = {.lane = {0, 1, 2, 3,
+#if LANES == 16
+                                        4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+#endif
+                               }};
+    State state = empty(params);
+    FOR_EACH_BATCH(first, share) {
+        load_batch(held, src, share, first);
+        FOR_EACH_IN_BATCH(k, at, first, share) {
+            const intv index = (int)(share.start + at) + (share.along ? numbers.vector : (intv)0);
+            const State next = merge(state, single(VALUES((*held), k, quantization), index, params), params);
+            const VECTOR(MASK) exists = CONVERT(MASK, numbers.vector < (share.along ? share.left - at : LANES));
+            EACH_FIELD(f) state.field[f] = exists ? next.field[f] : state.field[f];
+        }
+    }
+    if (!share.along)
+        return state;
+    State whole = spread(state, 0);
+#if !KV_CPU
+    UNROLL
+#endif
+    for (int lane = 1; lane < LANES; lane++)
+        whole = merge(whole, spread(state, lane), params);
+    return whole;
+}
+
+#define SLOT(f, item) (((f) << GROUP_BITS) + (item))
+
+INLINE State published(local VECTOR(FIELD) *board, int item, Share share)
+{
+    State state;
+    EACH_FIELD(f) state.field[f] = share.along ? ((local FIELD *)board)[SLOT(f, item)] : board[SLOT(f, item)];
+    return state;
+}
+
+INLINE void publish(local VECTOR(FIELD) *board, int item, Share share, State state)
+{
+    EACH_FIELD(f) {
+        if (share.along)
+            ((local FIELD *)board)[SLOT(f, item)] = FIRST_LANE(state.field[f]);
+        else
+            board[SLOT(f, item)] = state.field[f];
+    }
+}
+
+// Every member gets the state of its whole team.
+INLINE State merge_team(State state, local VECTOR(FIELD) *board, Share share, float4 params)
+{
+#if GROUP_BITS
+    const int item = get_local_id(0);
+    publish(board, item, share, state);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int others = share.team / 2; others > 0; others /= 2) {
+        if (share.member < others) {
+            const State other = published(board, item + others * share.neighbour, share);
+            publish(board, item, share, merge(published(board, item, share), other, params));
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    state = published(board, item - share.member * share.neighbour, share);
+#endif
+    return state;
+}
+
+#ifdef RESULT
+#define DESTINATION RESULT
+#else
+#define DESTINATION ELEMENT
+#endif
+
+INLINE void fold(bool along, global const ELEMENT *src, global DESTINATION *dst, global State *partial, Extent extent,
+                 int segments, int phase, float4 params, Quantization src_quant, Quantization dst_quant,
+                 local VECTOR(FIELD) *board)
+{
+    const Share share = find_share(along, extent, src);
+    Batch held = {0};
+    State state = empty(params);
+    if (phase != END)
+        state = fold_share(&held, src, share, params, src_quant);
+    else if (share.width)
+        for (int segment = share.member; segment < segments; segment += share.team)
+            state = merge(state, partial[share.bundle * segments + segment], params);
+    state = merge_team(state, board, share, params);
+
+    const bool leads = share.width && share.member == 0;
+    if (phase == BEGIN) {
+        if (leads)
+            partial[share.bundle * segments + get_group_id(1)] = state;
+        return;
+    }
+#ifdef RESULT
+    if (leads)
+        STORE(RESULT, dst + share.outer * extent.lanes + share.lane, share.width,
+              result(state, extent.length, params, dst_quant));
+#else
+    state = conclude(state, params);
+    const bool still_held = phase == WHOLE && share.left <= BATCH * share.turn;
+    FOR_EACH_BATCH(first, share) {
+        if (!still_held)
+            load_batch(&held, src, share, first);
+        FOR_EACH_IN_BATCH(k, at, first, share)
+            STORE_REAL(TYPE, dst + OFFSET_AT(share, at), COUNT_AT(share, at),
+                       map(REALS(held, k, src_quant), state, params), dst_quant);
+    }
+#endif
+}
+
+#define DEFINE_FOLD(name, along)                                                                                \
+    kernel void name(INPUT(ELEMENT, src), OUTPUT(DESTINATION, dst), global State *partial, Extent extent,       \
+                     int segments, int phase, float4 params, Quantization src_quant, Quantization dst_quant)    \
+    {                                                                                                           \
+        local VECTOR(FIELD) board[((FIELDS << GROUP_BITS) + LANES - 1) / (along ? LANES : 1)];                  \
+        fold(along, ROW(src, 0), ROW(dst, 0), partial, extent, segments, phase, params, src_quant, dst_quant,   \
+             board);                                                                                            \
+    }
+
+DEFINE_FOLD(along, true)
+DEFINE_FOLD(across, false)
