@@ -5,7 +5,9 @@ import numpy as np
 from validation.tensor import Array
 
 
-def window_scores(descriptor: Array, weights: Array, span: Sequence[int], step: Sequence[int]) -> Array:
+def window_scores(
+    descriptor: Array, weights: Array, span: Sequence[int] | Array, step: Sequence[int] | Array
+) -> Array:
     """The score of every window of `span` blocks that moves by `step` blocks."""
     windows = np.lib.stride_tricks.sliding_window_view(descriptor, tuple(span), axis=(0, 1))
     model = weights[:-1].reshape(*span, -1)

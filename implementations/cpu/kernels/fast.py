@@ -90,13 +90,8 @@ def _fast(suppress: bool) -> Function:
                 window = [scores[i] for i in range(3)]
                 for x in loop(*columns, STEP):
                     if suppress:
-                        found.add(
-                            is_peak(window, x, STEP, threshold),
-                            y - 1,
-                            x,
-                            columns,
-                            lambda at, line=window[1]: line[at] - 1,
-                        )
+                        peaks = is_peak(window, x, STEP, threshold)
+                        found.add(peaks, y - 1, x, columns, lambda at: scores[1][at] - 1)
                     else:
                         found.add(load(newest + x, STEP) > threshold, y, x, columns, lambda at: 1)
         scores.release()

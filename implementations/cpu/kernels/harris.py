@@ -78,8 +78,9 @@ def _candidates(size: int, block: int) -> Function:
                 for x in loop(0, width, LANES):
                     peaks = is_peak(window, x, LANES, threshold)
                     found.add(peaks, centre - 1, x, (margin, width - margin), window[1].__getitem__)
-        for each in (gradients, *lines):
-            each.release()
+        gradients.release()
+        for ring in lines:
+            ring.release()
         found.hand_over(parts, first)
 
     def run(

@@ -62,39 +62,45 @@ def _blend(a: Value, b: Value, share: Value, dtype: str) -> Value:
     return fma(share, b, fma(-share, a, a)) if dtype == F32 else fma(share, b - a, a)
 
 
+def _down(
+    line: Pointer, source: Callable[[Any], Pointer], weights: Rows, y: Value, width: Value, method: str
+) -> None:
+    """Fill `line` from the rows `source(0)`, `source(1)` and so on."""
+
+    def read(at: Pointer, x: Value) -> Value:
+        return convert(load(at + x, LANES, width - x), F32)
+
+    upper, lower, share = source(0), source(1), pointer(weights, F32)[y]
+    for x in loop(0, width, LANES):
+        value = read(upper, x)
+        if method == "bilinear":
+            value = _blend(value, read(lower, x), share, upper.dtype.name)
+        store(line + x, value * share if method == "area" else value)
+    for tap in loop(1, weights.height) if method == "area" else ():
+        at, share = source(tap), row(weights, tap, F32)[y]
+        for x in loop(0, width, LANES):
+            store(line + x, fma(read(at, x), share, load(line + x, LANES)))
+
+
+def _across(
+    tap: Callable[[Any], Value], weights: Rows, x: Value, factor: Value, method: str, dtype: str
+) -> Value:
+    if method == "nearest":
+        return tap(0)
+    if method == "bilinear":
+        return _blend(tap(0), tap(1), load(pointer(weights, F32) + x, LANES), dtype)
+    total = Variable(splat(0.5, LANES))
+    for index in loop(0, weights.height):
+        total.value = fma(tap(index), load(row(weights, index, F32) + x, LANES), total.value)
+    return minimum(total.value * factor, 255.0)
+
+
+def _taps(window: Pointer, offsets: Value, in_registers: bool) -> Callable[[Any], Value]:
+    return lambda tap: _pick(window + tap, offsets) if in_registers else gather(window + tap, offsets)
+
+
 @kernel
 def _scale(dtype: str, method: str) -> Function:
-    def down(
-        line: Pointer,
-        source: Callable[[Any], Pointer],
-        weight: Callable[[Any], Value],
-        taps: Value,
-        width: Value,
-    ) -> None:
-        def read(at: Pointer, x: Value) -> Value:
-            return convert(load(at + x, LANES, width - x), F32)
-
-        upper, lower, share = source(0), source(1), weight(0)
-        for x in loop(0, width, LANES):
-            value = read(upper, x)
-            if method == "bilinear":
-                value = _blend(value, read(lower, x), share, dtype)
-            store(line + x, value * share if method == "area" else value)
-        for tap in loop(1, taps) if method == "area" else ():
-            at, share = source(tap), weight(tap)
-            for x in loop(0, width, LANES):
-                store(line + x, fma(read(at, x), share, load(line + x, LANES)))
-
-    def across(tap: Callable[[Any], Value], weights: Rows, x: Value, factor: Value) -> Value:
-        if method == "nearest":
-            return tap(0)
-        if method == "bilinear":
-            return _blend(tap(0), tap(1), load(pointer(weights, F32) + x, LANES), dtype)
-        total = Variable(splat(0.5, LANES))
-        for index in loop(0, weights.height):
-            total.value = fma(tap(index), load(row(weights, index, F32) + x, LANES), total.value)
-        return minimum(total.value * factor, 255.0)
-
     @inline
     def scale_rows(
         first: Value, last: Value, border: Border, height: Value, near: Value, factor: Value, tensors: Any
@@ -104,28 +110,24 @@ def _scale(dtype: str, method: str) -> Function:
         line, starts, offsets = lines[0], pointer(starts, S32), pointer(offsets, S32)
         for x in loop(0, col_weights.height + 2 * LANES, LANES):  # Taps without weight lie here.
             store(line + src.width + x, splat(0.0, LANES))
-        for index in loop(first, last):
-            y, top, target = index % height, index // height * border.height, row(dst, index, dtype)
+
+        def scale_row(top: Value, y: Value, target: Pointer) -> None:
             start = pointer(first_rows, S32)[y]
-            down(
-                line,
-                lambda k, start=start, top=top: rows.at(start + k, top),
-                lambda k, y=y: row(row_weights, k, F32)[y],
-                row_weights.height,
-                src.width,
-            )
+            _down(line, lambda tap: rows.at(start + tap, top), row_weights, y, src.width, method)
             if method == "bilinear":
                 extend_ends(line, src.width, 1, border.replicate, border.value)
             for in_registers in either(near):
-                fetch = _pick if in_registers else gather
                 for x in loop(0, dst.width, LANES):
-                    window, at = line + starts[x], load(offsets + x, LANES)
-                    value = across(lambda k, f=fetch, w=window, at=at: f(w + k, at), col_weights, x, factor)
+                    taps = _taps(line + starts[x], load(offsets + x, LANES), in_registers)
+                    value = _across(taps, col_weights, x, factor, method, dtype)
                     store(
                         target + x,
                         value if dtype == F32 else convert(convert(value, S32), dtype),
                         dst.width - x,
                     )
+
+        for index in loop(first, last):
+            scale_row(index // height * border.height, index % height, row(dst, index, dtype))
         rows.release()
         lines.release()
 

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
+import numpy as np
+
 from implementations.cpu.declare import cpu_kernel
 from implementations.cpu.jit import Function, kernel
 from implementations.cpu.neighbourhood import Border, border_of
@@ -74,7 +76,7 @@ def _permuted(corner: Pointer, pitch: Value, places: Value, offsets: list[int]) 
     return bitcast(permute_bytes(window, spread + constant(offsets * BLOCK, U8)), S32)
 
 
-def _words(image: Pointer, src: Rows, height: Value, y: Value, x: Value) -> Value:
+def _words(image: Pointer, src: Rows, height: Any, y: Value, x: Value) -> Value:
     """The pixels from each `(y, x)` on, also where the image is narrower than a word or past 2 GiB."""
     words = Variable(splat(0, BLOCK, S32))
     top, left = (
@@ -124,7 +126,7 @@ def _blend(taps: list[Value], dy: Value, dx: Value) -> Value:
     return convert(convert(fma(dy, lower - upper, upper), S32), U8)
 
 
-def _confined(position: Value, low: Any, high: Value) -> Value:
+def _confined(position: Value, low: Any, high: Any) -> Value:
     """The bound comes first, so that it replaces a NaN."""
     return minimum(maximum(low, position), convert(high, F32))
 
@@ -153,31 +155,29 @@ def _sample(image: Pointer, src: Rows, border: Border, ys: Value, xs: Value, sid
     """The blocks of a band take `turn`s to prefetch the rows below their window."""
     if not BYTE_PERMUTES:
         return _anywhere(image, src, border, ys, xs, side)
-    top, left = floor(ys), floor(xs)
-    y, x = (
-        _confined(lane(v, CENTRE) - WINDOW / 2, 0.0, n - WINDOW)
-        for v, n in ((top, border.height), (left, src.width))
+    top, left = (
+        convert(_confined(lane(v, CENTRE) - WINDOW / 2, 0.0, n - WINDOW), S64)
+        for v, n in ((ys, border.height), (xs, src.width))
     )
-    # Added to 2^23, a small whole number shows in the low bits, and anything else changes the high ones.
-    i, j = (bitcast(v + (2.0**23 - origin), U32) - 0x4B000000 for v, origin in ((top, y), (left, x)))
-    fits = (minimum(border.height, src.width) >= WINDOW) & (maximum(border.height, src.width) < 2**23)
+    down, across = ys - convert(top, F32), xs - convert(left, F32)
+    # As unsigned bits, a negative number or a NaN is greater than any that lies in the window.
+    farthest = reduce(maximum, split(maximum(bitcast(down, U32), bitcast(across, U32)), 4))
+    near = all_lanes(farthest < np.float32(WINDOW - side + 1).view(U32))
+    fits = (minimum(border.height, src.width) >= WINDOW) & (maximum(border.height, src.width) < 2**24)
     pixels = Variable(splat(0, BLOCK, U8))
-    for in_window in either(
-        fits & all_lanes(reduce(maximum, split(maximum(i, j), 4)) <= WINDOW - side), likely=True
-    ):
+    for in_window in either(fits & near, likely=True):
         if in_window:
-            corner = image + convert(y, S64) * src.pitch + convert(x, S64)
+            corner, i, j = image + top * src.pitch + left, convert(down, S32), convert(across, S32)
             found = _permuted(corner, src.pitch, i * WINDOW + j, [0, 1, WINDOW, WINDOW + 1][: side * side])
             taps = [found] if side == 1 else [(found >> 8 * k) & 255 for k in range(4)]
-            pixels.value = _blend(taps, ys - top, xs - left)
-            for k in (0, 4):
-                prefetch(corner + (WINDOW + k + turn % 4) * src.pitch)
+            pixels.value = _blend(taps, down - convert(i, F32), across - convert(j, F32))
+            prefetch(corner + (WINDOW + turn) * src.pitch)
         else:
             pixels.value = _anywhere(image, src, border, ys, xs, side)
     return pixels.value
 
 
-def _transformed(matrix: Rows, forms: int, y: Value, last: Value) -> Positions:
+def _transformed(matrix: Rows, forms: int, y: Value, last: Any) -> Positions:
     rows = convert(minimum(iota(BLOCK) // SIDE + y, last), F32)
     terms = [(each[0], fma(rows, each[1], each[2])) for each in (row(matrix, i, F32) for i in range(forms))]
 
@@ -213,11 +213,11 @@ def _warp(forms: int, side: int) -> Function:
             )
             xs, ys = (Variable(splat(0.0, BLOCK)) for _ in range(2))
             for x in loop(0, src.width, SIDE):
-                count = src.width - x
+                count, turn = src.width - x, (x >> 3) & (SIDE - 1)
                 for whole in either(count >= SIDE, likely=True):
                     xs.value, ys.value = positions(x, None if whole else count)
-                pixels = _sample(row(src, top, U8), src, border, ys.value, xs.value, side, x // SIDE)
-                prefetch(row(dst, indices[0] + x // SIDE % SIDE, U8) + x + 2 * BLOCK, write=True)
+                pixels = _sample(row(src, top, U8), src, border, ys.value, xs.value, side, turn)
+                prefetch(row(dst, indices[0] + turn, U8) + x + 2 * BLOCK, write=True)
                 for whole in either(count >= SIDE, likely=True):
                     for index, line in zip(indices, split(pixels, SIDE), strict=True):
                         store(row(dst, index, U8) + x, line, None if whole else count)
