@@ -1,5 +1,6 @@
 """Matrix products and convolutions in one form, which both backends plan their kernels from."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
@@ -45,10 +46,6 @@ class Axis(NamedTuple):
     output_step: int = 1
     """Output `n` is stored at `first_output + n * output_step`."""
 
-    @property
-    def weight_indices(self) -> range:
-        return range(self.first_tap, self.first_tap + self.taps * self.tap_step, self.tap_step)
-
     def span(self, count: int) -> int:
         """How many inputs lie under so many outputs."""
         return (count - 1) * self.stride + (self.taps - 1) * self.dilation + 1
@@ -56,6 +53,30 @@ class Axis(NamedTuple):
     @property
     def padded(self) -> bool:
         return self.before > 0 or self.span(self.count) - self.before > self.length
+
+    def without_padding(self) -> list[Self]:
+        """Runs of outputs that meet the input at the same taps, each with only those taps."""
+        starts = [self.before - tap * self.dilation for tap in range(self.taps)]
+        reached = [
+            range(-(-start // self.stride), -(-(start + self.length) // self.stride)) for start in starts
+        ]
+        ends = {min(max(end, 0), self.count) for each in reached for end in (each.start, each.stop)}
+        runs = []
+        for first, last in itertools.pairwise(sorted(ends | {0, self.count})):
+            run = self._replace(count=last - first, first_output=self.first_output + first * self.output_step)
+            if taps := [tap for tap, outputs in enumerate(reached) if first in outputs]:
+                before, first_tap = (
+                    starts[taps[0]] - first * self.stride,
+                    self.first_tap + taps[0] * self.tap_step,
+                )
+                runs.append(run._replace(taps=len(taps), before=before, first_tap=first_tap))
+            else:
+                runs.append(run.meeting_nothing())
+        return runs
+
+    def meeting_nothing(self) -> Self:
+        """With one tap, which lies past the input."""
+        return self._replace(taps=1, stride=1, before=-self.length)
 
 
 class Product(NamedTuple):
@@ -107,7 +128,7 @@ def _phases(length: int, count: int, side: int, stride: int, before: int) -> lis
                 taps=len(taps), before=len(taps) - 1 - nearest, first_tap=taps[-1], tap_step=-stride
             )
         else:
-            axis = axis._replace(before=-length)  # One tap that never meets an input.
+            axis = axis.meeting_nothing()
         phases.append(axis)
     return phases
 

@@ -34,11 +34,13 @@ def _packer(dtype: np.dtype, paired: bool, terms_adjacent: bool, transpose: bool
 
 
 def _weights_matrix(product: Product, paired: bool) -> tuple[Callable[[Array], Array], bool]:
-    """How a filter becomes a row of adjacent terms, and whether the channel then varies fastest."""
+    """How the filters become a matrix of terms and outputs, and whether the channel then varies fastest."""
     channels_last = product.channels_last or paired
     rows, cols = (slice(axis.first_tap, None, axis.tap_step) for axis in (product.y, product.x))
 
     def matrix(weights: Array) -> Array:
+        if weights.ndim == 3 and product.channels_last:
+            return np.ascontiguousarray(weights[rows, cols][: product.y.taps, : product.x.taps])
         if weights.ndim == 3:
             weights = weights[:, None]
         elif product.channels_last:
@@ -91,7 +93,7 @@ def plan_product(call: Call, product: Product, threads: int | None) -> Run:
 
     as_matrix, terms_by_channel = _weights_matrix(product, paired)
     terms_adjacent = product.weights.item.cols == 0
-    is_matrix = weights.ndim == 2 or not terms_adjacent
+    is_matrix = weights.ndim == 2 or call.operator == "gemm_lowp"
     taps, within = offsets(y.taps, y.dilation, x.taps, x.dilation), np.arange(1 if depthwise else words)
     tap_offsets = np.add.outer(*((taps, within) if terms_by_channel else (within, taps))).reshape(-1)
     pixel_offsets = np.pad(offsets(band_rows, y.stride, x.count, x.stride), (0, PIXELS))
