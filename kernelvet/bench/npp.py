@@ -71,9 +71,9 @@ def bordered(src: Any, dst: Any) -> tuple[Any, ...]:
     return *image(src), size(src), Pair(0, 0), *image(dst), size(dst)
 
 
-def bind(library: str, name: str, *arguments: Any) -> Callable[[], None]:
+def bind(library_name: str, name: str, *arguments: Any) -> Callable[[], None]:
     """A call of `NAME_Ctx` in a library such as "nppif". Arrays go as pointers, floats as float32."""
-    function = getattr(library(library), f"{name}_Ctx")
+    function = getattr(library(library_name), f"{name}_Ctx")
     values = [*map(_c_value, arguments), _context()]
 
     def run(_arrays: object = arguments) -> None:
