@@ -112,14 +112,15 @@ class Library:
     def __init__(self, context: cl.Context, device: Device) -> None:
         self.profiles: list[Profile] = []
         self._context, self._device = context, device
-        self._macros = device_macros(device)
+        # Oclgrind misreads optimised code: it computes `v > 2 ? v + 1 : v` on vectors as v + 255.
+        self._options = device_macros(device) + ["-cl-opt-disable"] * (device.kind == "simulator")
         self._programs: OrderedDict[tuple[str, str], Program] = OrderedDict()
         self._lock = threading.Lock()
         # PoCL keeps its own cache (see pocl.py), and a simulator has no code worth keeping.
         self._keeps_binaries = device.platform != POCL and device.kind != "simulator"
 
     def build(self, text: str, options: Sequence[str] = ()) -> Program:
-        key = text, " ".join([*self._macros, *options])
+        key = text, " ".join([*self._options, *options])
         with self._lock:
             if key not in self._programs:
                 build = self._load_or_compile if self._keeps_binaries else self._compile

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from implementations.cl.device import list_devices
 from implementations.cl.library import Library, load_source, locate_in_files
 from implementations.cl.pocl import POCL
 from implementations.cl.scheduler import get_scheduler
@@ -98,6 +99,17 @@ def test_pocl_survives_a_damaged_cache(tmp_path):
     for path in files:
         path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     assert run() == "[-3]\n"
+
+
+def test_the_simulator_computes_vector_selections_rightly():
+    if not any(each.kind == "simulator" for each in list_devices()):
+        pytest.skip("Oclgrind is not installed")
+    values = to_device(np.int32([5, 1, 5, 1]), "oclgrind")
+    program = get_scheduler("oclgrind").library.build(
+        "kernel void k(global int4 *v) { *v = *v > 2 ? *v + 1 : *v; }"
+    )
+    program.k(values.queue, (1,), (1,), values.data)
+    assert to_host(values).tolist() == [6, 1, 6, 1]
 
 
 def test_mistakes_in_a_launch_are_explained():
