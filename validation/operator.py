@@ -65,6 +65,7 @@ class Operator:
     workloads: Dataset | None = None
     arithmetic: Callable[[Call], float] | None = None
     elementwise: bool = False
+    local: bool = False
     origin: Origin | None = None
 
     @property
@@ -184,6 +185,8 @@ def operator(name: str | None = None, /, **declaration: Any) -> Callable[[Functi
         workloads: the Dataset to benchmark.
         arithmetic: the operations that a call needs, for the roofline.
         elementwise: one input, whose elements map to the output's one by one, so it can be swept.
+        local: each output row follows, in the same way everywhere, from the first input's rows within
+            100 of it, so the benchmark can check a tall image against the reference of a short one.
     """
     known = Operator.__dataclass_fields__.keys() - {"name", "reference", "origin"}
     for keyword in declaration.keys() - known:

@@ -1,5 +1,6 @@
 """The tasks of a benchmark. They run in a sandbox's child, so whatever dies there costs one row."""
 
+import os
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -59,7 +60,7 @@ def prepare(bench: Bench, settings: Settings, recipes: Sequence[Recipe]) -> None
     if repr(recipes[0]) not in _ready:
         _ready.clear()
         make = partial(make_workload, tolerances=load_tolerances(settings.tolerances))
-        with ThreadPoolExecutor(get_threads()) as pool:
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
             workloads = pool.map(make, [each.case() for each in recipes])
             _ready.update(zip(map(repr, recipes), workloads, strict=True))
     while (oldest := next(iter(_ready))) != repr(recipes[0]):

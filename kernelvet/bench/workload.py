@@ -1,6 +1,8 @@
 """A workload's data, and the judging of a contender's outputs."""
 
+import math
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -8,14 +10,18 @@ import numpy as np
 
 from kernelvet.engine import diagnosis
 from kernelvet.engine.accuracy import accuracy
-from validation.case import Case, Input
-from validation.tensor import Array, TensorInfo
+from validation.call import Call
+from validation.case import Case
+from validation.tensor import Array, Shape, TensorInfo
 from validation.tolerances import Tolerances
 from validation.truth import Truth
 from validation.verdict import Verdict, judge
 
 PERIOD = 65537
 """The input of an elementwise operator repeats after so many elements: a prime, which no tile divides."""
+
+ROW_PERIOD = 251
+"""The same for the rows of a local operator's image."""
 
 ALIGNMENT = 256
 POISON = 0xA5
@@ -43,12 +49,15 @@ class Workload:
         self.call, self.tolerances = case.call, tolerances
         self.truth = self._truth(case)
         self.truth.expected  # noqa: B018
-        pairs = zip(self.call.inputs.values(), self.truth.inputs.values(), strict=True)
+        pairs = zip(self.call.inputs.values(), self._data(), strict=True)
         self.inputs = [_filled(info, array) if info and array is not None else None for info, array in pairs]
 
     def _truth(self, case: Case) -> Truth:
         inputs = self.tolerances.confine(case.call, case.inputs(), case.rng("domain"))
         return Truth(case.operator, case.call, inputs)
+
+    def _data(self) -> list[Array | None]:
+        return list(self.truth.inputs.values())
 
     @cached_property
     def _outputs(self) -> list[Array]:
@@ -72,25 +81,46 @@ class Workload:
 
 
 class Periodic(Workload):
-    """Every element is still judged, but the reference runs on one period, and equal periods count once."""
+    """The first input repeats, so the reference can run on a tensor with most periods cut out.
 
-    _judged_from = 0
+    Every element is still judged: a period that was cut equals the one that stays, or takes its place.
+    """
+
+    period, unit = PERIOD, "elements"
+    margin = 0
+    """What stays on each side of that period, for the sake of borders."""
+
+    def _units(self, tensor: Array) -> Array:
+        return tensor.reshape(-1)
+
+    def _values(self, case: Case, period: Array) -> Array:
+        """Libraries take a slow path for the logarithm of a negative number, which nobody wants timed."""
+        (exact,) = Truth(case.operator, self._call_on(case, period.shape), [period]).exact.values()
+        usual = np.isfinite(exact)
+        return np.resize(period[usual], period.shape) if usual.any() else period
+
+    def _call_on(self, case: Case, shape: Shape) -> Call:
+        first, *others = case.call.inputs.values()
+        assert first
+        return case.operator.bind([replace(first, shape=shape), *others], case.arguments[1])
 
     def _truth(self, case: Case) -> Truth:
-        (source, *_), params = case.arguments
-        assert source
-        length = min(PERIOD, case.call.first_input.size)
-        period = Case.literal(case.operator, [Input((length,), source.data_type, source.fill)], params)
-        values = source.values(case.rng(0), period.call.first_input)
-        truth = Truth(
-            case.operator, period.call, self.tolerances.confine(case.call, [values], case.rng("domain"))
-        )
-        # Libraries take a slow path for the logarithm of a negative number, which nobody wants timed.
-        (drawn,), (exact,) = truth.inputs.values(), truth.exact.values()
-        usual = np.isfinite(exact)
-        if drawn is None or usual.all() or not usual.any():
-            return truth
-        return Truth(case.operator, period.call, [np.resize(drawn[usual], length)])
+        length, *inner = self._units(np.broadcast_to(0, case.call.first_input.shape)).shape
+        kept = min(length, 2 * self.margin + self.period + length % self.period)
+        self._cut, self._judged_from = length - kept, self.margin
+        infos, rng = self._call_on(case, (min(length, self.period), *inner)).inputs.values(), case.rng(0)
+        drawn = [
+            x.values(rng, info) if x and info else None
+            for x, info in zip(case.arguments[0], infos, strict=True)
+        ]
+        period, *others = self.tolerances.confine(case.call, drawn, case.rng("domain"))
+        assert period is not None
+        first = np.resize(self._values(case, period), (kept, *inner))
+        self._repeated = first[: self.period]
+        return Truth(case.operator, self._call_on(case, first.shape), [first, *others])
+
+    def _data(self) -> list[Array | None]:
+        return [self._repeated, *super()._data()[1:]]
 
     def judge(self, outputs: Mapping[str, Array]) -> list[Verdict]:
         ((name, actual),), (info,) = outputs.items(), self.call.outputs.values()
@@ -99,28 +129,48 @@ class Periodic(Workload):
             objection = "wrong output type or shape", f"{name} is {found}, but must be {info}"
             row = self.tolerances.row(self.truth.operator, self.call, name)
             return [Verdict(name, row, actual, 0, objection=objection)]
-        flat = actual.reshape(-1)
-        bits, length = flat.view(f"u{flat.itemsize}"), self.truth.call.first_input.size
-        worst, self._judged_from = super().judge({name: flat[:length].copy()}), 0
-        for start in range(length, flat.size, length):
-            count = min(length, flat.size - start)
-            if worst[0].passed and not np.array_equal(bits[start : start + count], bits[:count]):
-                period = np.concatenate([flat[start : start + count], flat[count:length]])
-                if (verdicts := super().judge({name: period}))[0].severity > worst[0].severity:
-                    worst, self._judged_from = verdicts, start
+        units, end = self._units(actual), self.margin + self.period
+        bits = units.view(f"u{units.itemsize}")
+        worst: list[Verdict] = []
+        for start in range(self.margin, end + self._cut, self.period):
+            band = slice(start, start + self.period)
+            if worst and (not worst[0].passed or np.array_equal(bits[band], bits[self.margin : end])):
+                continue
+            shortened = np.concatenate([units[: self.margin], units[band], units[end + self._cut :]])
+            verdicts = super().judge({name: shortened})
+            if not worst or verdicts[0].severity > worst[0].severity:
+                worst, self._judged_from = verdicts, start
         return worst
 
     def accuracy(self, verdicts: list[Verdict]) -> dict[str, Any]:
-        return super().accuracy(verdicts) | (
-            {"elements": self.call.first_input.size} if verdicts[0].passed else {}
-        )
+        figures, (info,) = super().accuracy(verdicts), self.call.outputs.values()
+        whole = math.prod(info.valid_region.shape) if info.valid_region else info.size
+        return figures | ({"elements": whole} if verdicts[0].passed else {})
 
     def evidence(self, verdict: Verdict) -> str:
-        place = f"in the flattened output, counting from element {self._judged_from:,}:\n"
-        return place * (verdict.objection is None) + super().evidence(verdict)
+        end, before = self.margin + self.period, self._judged_from - self.margin
+        note = (
+            f"the output was judged with {self._cut:,} {self.unit} cut out: add {before:,} to a first index "
+            f"from {self.margin:,} to {end - 1:,}, and {self._cut:,} to a later one\n"
+        )
+        return note * bool(self._cut and verdict.objection is None) + super().evidence(verdict)
+
+
+class PeriodicRows(Periodic):
+    period, unit, margin = ROW_PERIOD, "rows", ROW_PERIOD
+
+    def _units(self, tensor: Array) -> Array:
+        return tensor
+
+    def _values(self, case: Case, period: Array) -> Array:
+        return period
 
 
 def make_workload(case: Case, tolerances: Tolerances) -> Workload:
-    periodic = case.operator.elementwise and len(case.call.inputs) == len(case.call.outputs) == 1
-    source = case.arguments[0][0]
-    return (Periodic if periodic and source and isinstance(source.fill, str) else Workload)(case, tolerances)
+    source, call = case.arguments[0][0], case.call
+    if source and isinstance(source.fill, str) and len(call.outputs) == 1:
+        if case.operator.elementwise and len(call.inputs) == 1:
+            return Periodic(case, tolerances)
+        if case.operator.local and call.first_input.ndim == 2 and call.first_input.rows > 4 * ROW_PERIOD:
+            return PeriodicRows(case, tolerances)
+    return Workload(case, tolerances)

@@ -116,7 +116,7 @@ def test_a_kernel_that_fails_is_not_timed_and_the_others_are(bench):
     assert cases["hangs_when_repeated", "64"]["failure"]["cause"] == "hangs"
     assert cases["wrong_in_the_tail", "37"]["status"] == "failed"
     message = cases["forgets_one_far_element", "200000"]["failure"]["message"]
-    assert "from element 131,074" in message and f"[{150_000 - 131_074}]" in message
+    assert "add 131,074 to a first index" in message and f"[{150_000 - 131_074}]" in message
     assert done.records("end")[0]["planned"] == len(cases)
 
 

@@ -36,6 +36,19 @@ def test_one_wrong_element_shows_wherever_it_lies(at):
     assert not workload.judge({"dst": result})[0].passed
 
 
+@pytest.mark.parametrize("border", ["constant", "replicate", "undefined"])
+def test_a_tall_image_is_judged_as_the_whole_reference_would(border):
+    choices = {"size": (9, 3), "weights": "signed", "divisor": "fitted", "out_dtype": "int16"}
+    case = Case(find_operator("convolution"), choices | {"border": border, "shape": (1400, 7)})
+    workload = make_workload(case, Tolerances())
+    result = kv.compute("convolution", *workload.inputs, backend="reference", **case.call.params)
+    assert len(workload.truth.expected["dst"]) < 1400 and workload.judge({"dst": result})[0].passed
+    for y in [*range(0, 1400, 50), 3, 4, 501, 502, 1003, 1004, 1395, 1396, 1399]:
+        wrong = result.copy()
+        wrong[y, 3] ^= 1
+        assert workload.judge({"dst": wrong})[0].passed == (border == "undefined" and not 4 <= y < 1396)
+
+
 def test_periods_may_differ_within_the_tolerance():
     workload = unary_workload("exp")
     result = np.exp(workload.inputs[0].astype(np.float64)).astype(np.float32)
