@@ -81,7 +81,9 @@ kernel void integrate(INPUT(uchar, src), long rows, long cols, global const uint
     local uint8 scratch[GROUP_ROOM];
     const long band = get_global_id(1);
     uint8 swept = 0, added;
+    // equivalent: on a CPU a group is one work-item, with no others before it.
     for (long first = 0; first < cols; first += get_local_size(0) * LANES, swept += added) {
+        // equivalent: on a CPU a group is one work-item, with no others before it.
         const long x = first + get_local_id(0) * LANES;
         uintv columns = x < cols ? ABOVE(band, x) : 0, sums[BAND];
         RowSums totals;
@@ -90,6 +92,7 @@ kernel void integrate(INPUT(uchar, src), long rows, long cols, global const uint
             sums[i] = prefix_sums(columns);
             totals.row[i] = LAST_LANE(sums[i]);
         }
+        // equivalent: on a CPU a group is one work-item, with no others before it.
         const RowSums before = {swept + sum_before(totals.vector, &added, scratch)};
         EACH_ROW(i) if (band * BAND + i < rows)
             STORE(uint, ROW(dst, get_global_id(2) * rows + band * BAND + i) + x, cols - x, sums[i] + before.row[i]);
