@@ -13,6 +13,7 @@ import numpy as np
 
 from implementations.cpu.elementwise import tuple_of
 from implementations.cpu.jit import Function, Kernel
+from implementations.cpu.memory import CACHE_LINE
 from implementations.cpu.reals import Coding, load_reals, store_reals
 from implementations.cpu.simd import (
     F32,
@@ -64,15 +65,27 @@ class Tensor(NamedTuple):
 
 
 class Spot:
-    """One vector of a tile. Only its first `count` elements exist; None means all."""
+    """One vector of a tile. Only its first `count` elements exist; None means all.
 
-    def __init__(self, tile: "Tile", offset: Value, index: Value, width: int, count: Value | None) -> None:
-        self.tile, self.offset, self.width, self.count = tile, offset, width, count
+    `index` is each element's in its lane, and `place` the vector's among the tile's `size` elements.
+    """
+
+    def __init__(self, tile: "Tile", lane: Value, index: Value, width: int, count: Value | None) -> None:
+        self.tile, self.width, self.count = tile, width, count
+        self.place = lane * tile.view.length + index if tile.along else index * tile.count + lane
+        self.offset = tile.origin + (self.place if tile.along else index * tile.view.lanes + lane)
         self.index = convert(index, "int32") + (iota(width) if tile.along else splat(0, width, "int32"))
 
-    def read(self, tensor: Tensor | None = None) -> Value:
-        at, coding = tensor or self.tile.src
+    def read(self) -> Value:
+        at, coding = self.tile.src
         return load_reals(at + self.offset, coding, self.width, self.count)
+
+    def fetch_ahead(self) -> None:
+        """Ask for this spot of the next tile, from a pass that would leave memory idle."""
+        if self.tile.along:
+            for at, _ in (self.tile.src, self.tile.dst):
+                for line in range(0, self.width, CACHE_LINE // at.dtype.itemsize):
+                    prefetch(at + (self.offset + line + self.tile.size))
 
     def write(self, value: Value) -> None:
         store_reals(self.tile.dst.at + self.offset, self.tile.dst.coding, value, self.count)
@@ -86,6 +99,7 @@ class Tile:
         tiles_in_group = (view.lanes + view.tile - 1) // view.tile
         self.group, self.first = index // tiles_in_group, index % tiles_in_group * view.tile
         self.count = minimum(view.lanes - self.first, view.tile)
+        self.size = self.count * view.length
         self.origin = self.group * view.lanes * view.length + self.first * (view.length if along else 1)
 
     def fold(
@@ -123,22 +137,22 @@ class Tile:
 
     def _fold_along(self, index: Value, start: State, step: Any, merge: Any, width: int) -> State:
         length = self.view.length
-        origin, body = self.origin + index * length, length & -width
+        body = length & -width
         held = [Variable(splat(each, LANES)) for each in start]
         with when(body > 0):
             wide = [Variable(splat(each, width)) for each in start]
             for k in loop(0, body, width):
-                _assign(wide, step(_values(wide), Spot(self, origin + k, k, width, None)))
+                _assign(wide, step(_values(wide), Spot(self, index, k, width, None)))
             _assign(held, _narrowed(_values(wide), merge, LANES))
         for k in loop(body, length, LANES):
             before = _values(held)
-            after = step(before, Spot(self, origin + k, k, LANES, length - k))
+            after = step(before, Spot(self, index, k, LANES, length - k))
             exists = iota(LANES) < length - k
             _assign(held, [select(exists, new, old) for new, old in zip(after, before, strict=True)])
         return _narrowed(_values(held), merge, 1)
 
     def _spot_across(self, k: Value, x: Value) -> Spot:
-        return Spot(self, self.origin + k * self.view.lanes + x, k, STEP, self.count - x)
+        return Spot(self, x, k, STEP, self.count - x)
 
     def each(self, function: Callable[..., State], *given: Pointer) -> list[Pointer]:
         """Values for each lane, worked out from others."""
@@ -170,12 +184,9 @@ class Tile:
                     yield self._spot_across(k, x), *(load(each + x, STEP) for each in given)
             return
         for index in loop(0, self.count):
-            origin, values = self.origin + index * length, [each[index] for each in given]
+            values = [each[index] for each in given]
             for k in loop(0, length, STEP):
-                # Memory would otherwise lie idle until the next tile's fold.
-                for ahead in range(0, STEP, 64 // self.src.at.dtype.itemsize):
-                    prefetch(self.src.at + (origin + k + ahead + self.count * length))
-                yield Spot(self, origin + k, k, STEP, length - k), *values
+                yield Spot(self, index, k, STEP, length - k), *values
 
     def emit(self, function: Callable[..., Value], *given: Pointer) -> None:
         """Write one result for each lane."""
@@ -244,7 +255,7 @@ class Lanes(NamedTuple):
         """`launch((src, dst), params)` for a `folding` kernel that takes about `cost` ns an element."""
         work = cost * self.groups * self.lanes * self.length
         if self.along:
-            tile = np.clip(4096 // max(self.length, 1), 1, 256)  # A second pass finds it in the first cache.
+            tile = np.clip(2048 // max(self.length, 1), 1, 256)  # A second pass finds it in the first cache.
         else:
             shares = math.ceil(part_count(threads, work) / max(self.groups, 1))
             cached = np.clip(2**17 // max(self.length, 1), 256, MAX_TILE)

@@ -56,7 +56,7 @@ def instance_normalization(src: Array, gamma: float, beta: float, epsilon: float
     """`gamma * (x - mu) / sqrt(v + epsilon) + beta` over each H x W plane of a tensor of 4 axes.
 
     `mu = mean(x)` and `v = mean((x - mu)^2)`. With `epsilon` 0, a constant plane is 0/0: the result is NaN,
-    but kernels are not held to it.
+    but kernels are not held to it, nor checked where the squares would leave float32's range.
     """
     return gamma * _standardized(src, axes_in(layout, "HW"), epsilon) + beta
 
@@ -65,13 +65,16 @@ def mean_stddev_normalization(src: Array, epsilon: float) -> Array:
     """`(x - mu) / sqrt(v + epsilon)` along the last of 1 or 2 axes.
 
     `mu = mean(x)` and `v = mean((x - mu)^2)`. With `epsilon` 0, a constant row is 0/0: the result is NaN,
-    but kernels are not held to it.
+    but kernels are not held to it, nor checked where the squares would leave float32's range.
     """
     return _standardized(src, (-1,), epsilon)
 
 
 def l2_normalize(src: Array, axis: int, epsilon: float) -> Array:
-    """`x / sqrt(max(sum(x^2), epsilon))` along `axis`. A NaN makes its whole lane NaN."""
+    """`x / sqrt(max(sum(x^2), epsilon))` along `axis`. A NaN makes its whole lane NaN.
+
+    Kernels may work in float32, and are not checked where the squares would leave its range.
+    """
     return src / np.sqrt(np.maximum(np.square(src).sum(axis, keepdims=True), epsilon))
 
 
@@ -95,6 +98,7 @@ def local_response_normalization(
     The window's `size` is odd, and the edges cut it off. It runs along C (`cross_map`), along W
     (`in_map_1d`), or along H and W (`in_map_2d`). `k` is `alpha`, which `scaled` divides by the number of
     elements in an uncut window.
+    Kernels may work in float32, and are not checked where the squares or the power would leave its range.
     """
     squares = neighbouring_squares(src, region, size, layout)
     return src / (kappa + response_factor(region, size, alpha, scaled) * squares) ** beta

@@ -36,6 +36,7 @@ def pooling(
     Padding never wins `max`, and adds a real 0 to the sums. Their divisor is the area that the window
     covers, or with `exclude_padding` the part of it inside `src`. A NaN makes its windows NaN.
     Each window must hold an element of `src`. Quantized inputs have no `l2`.
+    Kernels may work in float32, and are not checked where a sum would leave its range.
     """
     pooled = np.square(src) if function == "l2" else src
     divisor = np.ones((1, 1, 1, 1))

@@ -27,7 +27,8 @@ def reduction(src: Array, function: str, axis: int, keep_dims: bool) -> Array:
 
     `function` is `sum`, `mean`, `prod`, `min`, `max`, `sum_square` (the sum of `x^2`), `argmin` or `argmax`.
 
-    - Floats: a NaN makes its lane's result NaN.
+    - Floats: a NaN makes its lane's result NaN. Kernels may work in float32, and are not checked where a
+      partial sum or product would leave its range.
     - int32: the exact result wraps. `mean` divides the exact sum and truncates toward zero.
     - Quantized inputs are reduced as real values. They have no `sum_square`.
     - `argmin` and `argmax` give int32 indices: that of the first NaN, or else the first of the extremes.

@@ -34,6 +34,7 @@ from validation.implementation import Run
 
 def _standardize(tile: Tile, epsilon: Value, gamma: Value, beta: Value) -> None:
     def step(sums: State, spot: Spot, pivot: Value) -> State:
+        spot.fetch_ahead()
         # Around one of its own elements, a lane's variance loses no more bits than its length has.
         deviation = convert(spot.read(), F64) - convert(pivot, F64)
         return [sums[0] + deviation, fma(deviation, deviation, sums[1])]
@@ -81,6 +82,7 @@ def _unit_length(along: bool, dtype: str) -> Function:
         totals = sum_of_squares(tile)
         scales = tile.each(lambda total: [convert(1.0 / sqrt(maximum(total, epsilon)), F32)], *totals)
         for spot, scale in tile.spots(*scales):
+            spot.fetch_ahead()
             spot.write(spot.read() * scale)
 
     return folding(body, along, dtype, dtype, [float])
@@ -116,6 +118,7 @@ def _by_channel(along: bool, dtype: str) -> Function:
             return [mean, select(has_gamma, gamma, 1.0) / sqrt(var + epsilon), select(has_beta, beta, 0.0)]
 
         for spot, mean, scale, beta in tile.spots(*tile.each(coefficients, *map(channels, given))):
+            spot.fetch_ahead()
             spot.write(_activated(fma(spot.read() - mean, scale, beta), activation))
 
     return folding(body, along, dtype, dtype, [float, Activation, *[Rows] * 4])

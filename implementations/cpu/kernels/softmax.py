@@ -5,7 +5,7 @@ from implementations.cpu.elementary import exp, log
 from implementations.cpu.folding import Lanes, Spot, State, Tile, added, folding
 from implementations.cpu.jit import Function, kernel
 from implementations.cpu.reals import storage
-from implementations.cpu.simd import F32, LANES, Value, convert, fma, maximum
+from implementations.cpu.simd import F32, LANES, Value, allocate, convert, fma, load, maximum, release, store
 from implementations.lanes import split_beta
 from validation.call import Call
 from validation.implementation import Run
@@ -13,16 +13,17 @@ from validation.implementation import Run
 
 @kernel
 def _softmax(logarithm: bool, along: bool, dtype: str) -> Function:
-    keeps_powers = dtype == F32 and not logarithm
-
     def body(tile: Tile, half: Value, gain: Value) -> None:
+        kept = None if logarithm else allocate(F32, tile.size)
+
         def logits(spot: Spot, peak: Value) -> Value:
             return fma(spot.read(), half, -peak) * gain
 
         def add_powers(total: State, spot: Spot, peak: Value) -> State:
+            spot.fetch_ahead()
             powers = exp(logits(spot, peak))
-            if keeps_powers:
-                spot.write(powers)
+            if kept:
+                store(kept + spot.place, powers, spot.count)
             return [total[0] + powers]
 
         # The peak may skip a NaN, which reaches its whole lane through the sum.
@@ -35,10 +36,12 @@ def _softmax(logarithm: bool, along: bool, dtype: str) -> Function:
         totals = tile.fold([convert(0, F32)], add_powers, added, peaks)
         factors = tile.each(lambda total: [log(total) if logarithm else 1.0 / total], *totals)
         for spot, peak, factor in tile.spots(peaks, *factors):
-            if logarithm:
-                spot.write(logits(spot, peak) - factor)
+            if kept:
+                spot.write(load(kept + spot.place, spot.width, spot.count) * factor)
             else:
-                spot.write((spot.read(tile.dst) if keeps_powers else exp(logits(spot, peak))) * factor)
+                spot.write(logits(spot, peak) - factor)
+        if kept:
+            release(kept)
 
     return folding(body, along, dtype, dtype, [float, float])
 
