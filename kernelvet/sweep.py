@@ -46,7 +46,7 @@ class _Tally:
     nearest: tuple[Truth, list[Verdict]] | None = None
     """The block that came nearest to its limit, or furthest past it."""
     largest: tuple[float, float] = (0.0, 0.0)
-    """The largest finite error, and its input."""
+    """The largest finite error of a result other than zero, and its input."""
 
     def add(self, values: Array, truth: Truth, verdicts: list[Verdict]) -> None:
         worst = verdicts[0]
@@ -55,9 +55,11 @@ class _Tally:
             self.nearest = truth, verdicts
         if deviations := worst.deviations:
             self.wrong += 0 if worst.passed else int(np.count_nonzero(deviations.wrong))
-            at = int(deviations.error.argmax())
-            if self.largest[0] < deviations.error[at] < math.inf:
-                self.largest = float(deviations.error[at]), float(values[deviations.at[at]])
+            # A flush is allowed, and counted in ULPs it would hide every other error.
+            errors = np.where(worst.actual[deviations.at] == 0, 0, deviations.error)
+            at = int(errors.argmax())
+            if self.largest[0] < errors[at] < math.inf:
+                self.largest = float(errors[at]), float(values[deviations.at[at]])
 
 
 def _sweep_chunk(

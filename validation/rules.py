@@ -27,7 +27,9 @@ class Deviations(NamedTuple):
 def differing(actual: Array, expected: Array) -> Array:
     """NaN meets NaN, and the sign of a zero does not count."""
     differs = actual != expected
-    return differs & ((actual == actual) | (expected == expected)) if actual.dtype.kind == "f" else differs
+    if actual.dtype.kind == "f" and differs.any():
+        return differs & ((actual == actual) | (expected == expected))
+    return differs
 
 
 def pick(values: Any, shape: Sequence[int], at: Array) -> Array:

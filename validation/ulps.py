@@ -110,7 +110,8 @@ class Ulps(Rule):
         else:
             # A subnormal result may be flushed to zero, so nothing nearer than zero is wrong either.
             flushable = np.abs(exact) - allowance < SMALLEST_NORMAL
-            error[flushable & (error > limit) & (np.abs(got - exact) <= np.abs(exact))] = 0
+            beyond = (error > limit) & (np.abs(got - exact) <= np.abs(exact))
+            error[flushable & ((got == 0) | beyond)] = 0
 
         odd = np.flatnonzero(~np.isfinite(error))
         if odd.size:
