@@ -30,8 +30,7 @@ kernel void comparison(INPUT(T, src1), INPUT(T, src2), OUTPUT(uchar, dst), WALK,
                        Quantization src1_quant, Quantization src2_quant)
 {
     FOR_EACH_STRIDED_VECTOR(at, x) {
-        const Number first = VALUE(OPERAND(T, src1, s0, at, x), src1_quant);
-        const Number second = VALUE(OPERAND(T, src2, s1, at, x), src2_quant);
-        RESULT(uchar, dst, at, x, compare(relation, first, second));
+        const VECTOR(T) first = OPERAND(T, src1, s0, at, x), second = OPERAND(T, src2, s1, at, x);
+        RESULT(uchar, dst, at, x, compare(relation, VALUE(first, src1_quant), VALUE(second, src2_quant)));
     }
 }

@@ -7,8 +7,9 @@
 kernel void dequantize(INPUT(SRC, src), INPUT(float, scales), OUTPUT(DST, dst), WALK, float offset)
 {
     FOR_EACH_STRIDED_VECTOR(at, x) {
-        const floatv stored = CONVERT(float, OPERAND(SRC, src, s0, at, x));
-        const floatv real = (stored - offset) * OPERAND(float, scales, s1, at, x);
+        const VECTOR(SRC) stored = OPERAND(SRC, src, s0, at, x);
+        const floatv scale = OPERAND(float, scales, s1, at, x);
+        const floatv real = (CONVERT(float, stored) - offset) * scale;
         RESULT(DST, dst, at, x, FROM_REAL(DST_TYPE, real, 0));
     }
 }

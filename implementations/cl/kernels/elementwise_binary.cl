@@ -49,9 +49,8 @@ kernel void binary(INPUT(T, src1), INPUT(T, src2), OUTPUT(T, dst), WALK, int fun
                    Quantization src1_quant, Quantization src2_quant, Quantization dst_quant)
 {
     FOR_EACH_STRIDED_VECTOR(at, x) {
-        const Number first = WIDEN(OPERAND(T, src1, s0, at, x), src1_quant);
-        const Number second = WIDEN(OPERAND(T, src2, s1, at, x), src2_quant);
-        const Number result = apply(function, first, second, bounds);
+        const VECTOR(T) first = OPERAND(T, src1, s0, at, x), second = OPERAND(T, src2, s1, at, x);
+        const Number result = apply(function, WIDEN(first, src1_quant), WIDEN(second, src2_quant), bounds);
         RESULT(T, dst, at, x, NARROW(result));
     }
 }

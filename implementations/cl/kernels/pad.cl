@@ -35,6 +35,12 @@ INLINE long4 locate_column(global const Axis *axes, int rank, int mode)
     return (long4)(column, top);
 }
 
+INLINE bool are_inside(Axis down, long top)
+{
+    // equivalent: the general path gives the same for any rows that a stricter test sends there
+    return top >= down.before && top + ROWS <= down.before + down.src_length;
+}
+
 #define WORD_AT(T, name, bytes) (*(global T *)(name + name##_start + (bytes)))
 
 // Rows that lie inside src need no mirror, and all their loads are under way together.
@@ -48,7 +54,7 @@ INLINE long4 locate_column(global const Axis *axes, int rank, int mode)
         const long4 column = locate_column(axes, rank, mode);                                         \
         const long top = column.s3;                                                                   \
         T words[ROWS];                                                                                \
-        if (top >= down.before && top + ROWS <= down.before + down.src_length) {                      \
+        if (are_inside(down, top)) {                                                                  \
             const long first = column.s0 + (top - down.before) * down.src_stride;                     \
             UNROLL for (int y = 0; y < ROWS; y++)                                                     \
                 words[y] = column.s2 ? value : WORD_AT(T, src, first + y * down.src_stride);          \

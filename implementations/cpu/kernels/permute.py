@@ -101,9 +101,9 @@ def _transpose(bits: str) -> Function:
                         with when(x < cols):
                             store(target(x), column, rows)
                 else:
-                    for x in loop(0, cols):
-                        for y in loop(0, rows):
-                            target(x)[y] = source(y)[x]
+                    for j in loop(0, cols):
+                        for i in loop(0, rows):
+                            target(j)[i] = source(i)[j]
 
     @inline
     def move_tiles(first: Value, last: Value, axes: Rows, plane: Any, src: Rows, dst: Rows) -> None:
