@@ -34,7 +34,7 @@ class Axis(NamedTuple):
     """Along one axis, output `n` meets input `n * stride + t * dilation - before` at each tap `t`."""
 
     length: int
-    count: int
+    outputs: int
     taps: int = 1
     stride: int = 1
     before: int = 0
@@ -52,7 +52,7 @@ class Axis(NamedTuple):
 
     @property
     def padded(self) -> bool:
-        return self.before > 0 or self.span(self.count) - self.before > self.length
+        return self.before > 0 or self.span(self.outputs) - self.before > self.length
 
     def without_padding(self) -> list[Self]:
         """Runs of outputs that meet the input at the same taps, each with only those taps."""
@@ -60,10 +60,12 @@ class Axis(NamedTuple):
         reached = [
             range(-(-start // self.stride), -(-(start + self.length) // self.stride)) for start in starts
         ]
-        ends = {min(max(end, 0), self.count) for each in reached for end in (each.start, each.stop)}
+        ends = {min(max(end, 0), self.outputs) for each in reached for end in (each.start, each.stop)}
         runs = []
-        for first, last in itertools.pairwise(sorted(ends | {0, self.count})):
-            run = self._replace(count=last - first, first_output=self.first_output + first * self.output_step)
+        for first, last in itertools.pairwise(sorted(ends | {0, self.outputs})):
+            run = self._replace(
+                outputs=last - first, first_output=self.first_output + first * self.output_step
+            )
             if taps := [tap for tap, outputs in enumerate(reached) if first in outputs]:
                 before, first_tap = (
                     starts[taps[0]] - first * self.stride,

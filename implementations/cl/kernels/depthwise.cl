@@ -9,9 +9,9 @@ typedef struct { long item; uint output, top, x; int count; } Strip;
 
 INLINE Strip own_strip(Product p)
 {
-    const uint outputs = p.groups * p.outputs, strips = (p.y.count + STRIP - 1) / STRIP;
-    const uint length = CHANNELS_LAST ? outputs : p.x.count, vectors = (length + LANES - 1) / LANES;
-    const uint second = CHANNELS_LAST ? p.x.count : strips, third = CHANNELS_LAST ? strips : outputs;
+    const uint outputs = p.groups * p.outputs, strips = (p.y.outputs + STRIP - 1) / STRIP;
+    const uint length = CHANNELS_LAST ? outputs : p.x.outputs, vectors = (length + LANES - 1) / LANES;
+    const uint second = CHANNELS_LAST ? p.x.outputs : strips, third = CHANNELS_LAST ? strips : outputs;
     const ulong id = get_global_id(0), line = id / vectors, plane = line / second, item = plane / third;
     const uint first = (id - line * vectors) * LANES, inner = line - plane * second, outer = plane - item * third;
     const int count = min(length - first, (uint)LANES);
@@ -63,7 +63,7 @@ kernel void any_filter(DEPTHWISE_PARAMETERS)
             }
         }
     UNROLL_ON_GPU for (int n = 0; n < STRIP; n++)
-        if (s.top + n < p.y.count)
+        if (s.top + n < p.y.outputs)
             store_result(finished(sums[n], 0, s.output, s.count, p, RESULT), DST_INDEX(s) + n * STEP(dst, y), s.count, RESULT);
 }
 
@@ -100,7 +100,7 @@ INLINE void three_by_three(int stride, DEPTHWISE_PARAMETERS)
     }
     EACH_ROW(n) sums[n] = finished(sums[n], 0, s.output, LANES, p, PLAIN_RESULT);
     const long index = DST_INDEX(s);
-    EACH_ROW(n) if (s.top + n < p.y.count) store_result(sums[n], index + n * STEP(dst, y), LANES, RESULT);
+    EACH_ROW(n) if (s.top + n < p.y.outputs) store_result(sums[n], index + n * STEP(dst, y), LANES, RESULT);
 }
 
 #define DEPTHWISE total, p, src, src_offset, src_pitch, weights, weights_offset, weights_pitch, RESULT

@@ -7,7 +7,7 @@
 
 typedef struct { long rows, cols; } Step;
 typedef struct { Step item, channel, y, x; } Steps;
-typedef struct { uint length, count, taps, stride, before, dilation, first_tap; int tap_step; uint first_output, output_step; } Axis;
+typedef struct { uint length, outputs, taps, stride, before, dilation, first_tap; int tap_step; uint first_output, output_step; } Axis;
 
 typedef struct {
     Steps src, weights, dst;

@@ -44,7 +44,7 @@ SHORTEST_PART = 128
 
 def _planes_and_pixels(product: Product) -> tuple[int, int]:
     items = product.batch if product.weights_per_item.rows else 1
-    return items * product.groups, product.batch // items * product.y.count * product.x.count
+    return items * product.groups, product.batch // items * product.y.outputs * product.x.outputs
 
 
 def choose_tiling(device: cl.Device, product: Product, name: str) -> tuple[Tile, int]:
@@ -131,8 +131,8 @@ tiled_kernel = functools.partial(cl_kernel, source="product.cl", options=product
 def plan_depthwise(program: Program, queue: cl.CommandQueue, call: Call, product: Product) -> Run:
     cpu, y, x, outputs = is_cpu(queue.device), product.y, product.x, product.groups * product.outputs
     lanes, strip = (16, 4) if cpu else (4, 4) if product.channels_last else (1, 8)
-    length, others = (outputs, x.count) if product.channels_last else (x.count, outputs)
-    total = product.batch * others * math.ceil(y.count / strip) * math.ceil(length / lanes)
+    length, others = (outputs, x.outputs) if product.channels_last else (x.outputs, outputs)
+    total = product.batch * others * math.ceil(y.outputs / strip) * math.ceil(length / lanes)
     plain = resolve(call.activation)[0] == "clamp" and product.outputs == 1 and length % lanes == 0
     usual = not cpu and plain and (y.taps, x.taps, y.dilation, x.dilation) == (3, 3, 1, 1) and y.stride <= 2
     described = np.int64(total), products.product_argument(call, product)

@@ -25,8 +25,8 @@ typedef struct { long item; uint y, x; } Pixel;
 
 INLINE Pixel pixel_at(Product p, ulong index)
 {
-    const ulong line = index / p.x.count, item = line / p.y.count;
-    return (Pixel){item, line - item * p.y.count, index - line * p.x.count};
+    const ulong line = index / p.x.outputs, item = line / p.y.outputs;
+    return (Pixel){item, line - item * p.y.outputs, index - line * p.x.outputs};
 }
 
 // Where the channels of a pixel's input at a tap start, or -1 if that is padding.
@@ -99,8 +99,8 @@ INLINE Place place_of(Product p, long dst_offset, long dst_pitch, long pixel)
     Pixel at = pixel_at(p, pixel);
     EACH_LANE(lane, PLACES) {
         place.index[lane] = dst_index(p, dst_offset, dst_pitch, at.item, at.y, at.x);
-        at.x = at.x + 1 < p.x.count ? at.x + 1 : 0;
-        at.y = at.x ? at.y : at.y + 1 < p.y.count ? at.y + 1 : 0;
+        at.x = at.x + 1 < p.x.outputs ? at.x + 1 : 0;
+        at.y = at.x ? at.y : at.y + 1 < p.y.outputs ? at.y + 1 : 0;
         at.item += !(at.x | at.y);
     }
     return place;

@@ -1,6 +1,5 @@
 """Matrix products: floats by the BLAS, integers by the engine of the convolutions."""
 
-import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -37,6 +36,8 @@ from validation.call import Call
 from validation.implementation import Run
 from validation.tensor import Array, TensorInfo
 
+SMALL_PRODUCT = 64**3
+
 
 @functools.cache
 def _blas() -> Any:
@@ -45,10 +46,16 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def _matmul(a: Array, b: Array, out: Array, threads: int) -> None:
-    agreed = all(each.num_threads == threads for each in _blas().lib_controllers)
-    with contextlib.nullcontext() if agreed else _blas().limit(limits=threads), np.errstate(all="ignore"):
-        np.matmul(a, b, out=out)
+@np.errstate(all="ignore")
+def _matmul(a: Array, b: Array, out: Array, threads: int | None) -> None:
+    # Asking the BLAS for its thread count takes longer than a product too small for it to share out.
+    if out.size * a.shape[-1] > SMALL_PRODUCT:
+        wanted = threads or get_threads()
+        if any(each.num_threads != wanted for each in _blas().lib_controllers):
+            with _blas().limit(limits=wanted):
+                np.matmul(a, b, out=out)
+            return
+    np.matmul(a, b, out=out)
 
 
 @kernel
@@ -121,9 +128,9 @@ def _plan_floats(call: Call, threads: int | None, addends: Array | None, factors
     def run(a: Array, b: Array, c: Array | None, dst: Array) -> None:
         a, b, sums = first(a), second(b), np.empty(dst.shape, F32) if half else dst
         b = b.T if transposed else b
-        if b.ndim == 2:
+        if a.ndim > b.ndim:
             a, sums = a.reshape(-1, len(b)), sums.reshape(-1, b.shape[1])
-        _matmul(a, b, sums, threads or get_threads())
+        _matmul(a, b, sums, threads)
         if finish:
             finish(factors, activation, addends, sums, None if addends is None else c, dst)
 

@@ -1,5 +1,6 @@
 """From sums to stored outputs."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,9 @@ from implementations.cpu.simd import (
     S32,
     S64,
     Value,
+    Variable,
+    any_lane,
+    bitcast,
     clamp,
     convert,
     inline,
@@ -21,35 +25,61 @@ from implementations.cpu.simd import (
     minimum,
     pointer,
     select,
+    shuffle,
     stack,
     store,
+    when,
 )
+from implementations.products import Rescaling
+from validation.tensor import Array
 
 
 class Finish(NamedTuple):
-    """Floats are clamped. Integers are rescaled by `Rescaling.table`, whose rows are `table_stride` apart."""
+    """Floats are clamped. Integers are rescaled, clamped from `least` to `most`, and get the `offset`."""
 
     low: float = -np.inf
     high: float = np.inf
+    least: int = 0
+    most: int = 0
     offset: int = 0
     table_stride: int = 0
 
 
-def _rescaler(table: Value, finish: Finish) -> Any:
+def integer_finish(scales: Rescaling) -> tuple[Finish, Array]:
+    """With the table, whose rows can then be read in whole vectors."""
+    table = np.pad(scales.table, [(0, 0), (0, LANES)])
+    least, most = (
+        min(max(bound - scales.offset, -(2**31)), 2**31 - 1) for bound in (scales.low, scales.high)
+    )
+    offset = min(max(least + scales.offset, scales.low), scales.high) - least
+    return Finish(least=least, most=most, offset=offset, table_stride=table.shape[1]), table
+
+
+def _rounded_high(values: Value, multiplier: Value) -> Value:
+    """`(values * multiplier + 2^30) >> 31`, for even and odd lanes apart, so that none leaves its pair."""
+
+    def widened(vector: Value, odd: int) -> Value:
+        return bitcast(shuffle(vector, (lane | odd for lane in range(LANES))), S64) << 32 >> 32
+
+    even, odd = (widened(values, each) * widened(multiplier, each) + 2**30 for each in (0, 1))
+    lanes = (lane + LANES * (lane % 2) for lane in range(LANES))
+    return shuffle(bitcast(even >> 31, S32), lanes, bitcast(odd << 1, S32))
+
+
+def _rescaler(table: Value, finish: Finish) -> Callable[[Value], Value]:
     multiplier, left, right = (
         load(pointer(table, S32) + row * finish.table_stride, LANES) for row in range(3)
     )
-    multiplier, shift = convert(multiplier, S64), convert(right + 31, S64)
-    # Both roundings as one addition. A negative tie in the second goes down, so it gets one step less.
-    upward = select(right > 0, (1 << shift - 1) + 2**30, 2**30)
-    downward = select(right > 0, upward - 2**31, upward)
-    low, high = (convert(bound, S64) - finish.offset for bound in (finish.low, finish.high))
+    grows, last_shift = any_lane(left > 0), minimum(right, 1)
 
     def rescaled(sums: Value) -> Value:
-        shifted = sums << left
-        shifted = select(shifted >> left == sums, shifted, (sums >> 31) ^ (2**31 - 1))
-        scaled = (convert(shifted, S64) * multiplier + select(shifted < 0, downward, upward)) >> shift
-        return convert(clamp(scaled, low, high), S32) + finish.offset
+        shifted = Variable(sums)
+        with when(grows, likely=False):
+            shifted.value = select(sums << left >> left == sums, sums << left, (sums >> 31) ^ (2**31 - 1))
+        high = _rounded_high(shifted.value, multiplier)
+        # One less sends a negative tie down. Half is added before the last step, where it cannot overflow.
+        halves = (high - select(high < 0, last_shift, 0)) >> (right - last_shift)
+        return clamp((halves + last_shift) >> last_shift, finish.least, finish.most) + finish.offset
 
     return rescaled
 

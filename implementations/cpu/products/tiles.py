@@ -3,10 +3,9 @@
 from typing import Any, NamedTuple
 
 from implementations.cpu.host import AVX512
+from implementations.cpu.products.words import FLOAT, Word, multiply_add
 from implementations.cpu.simd import (
-    F32,
     LANES,
-    S16,
     S32,
     Pointer,
     Value,
@@ -17,7 +16,6 @@ from implementations.cpu.simd import (
     fma,
     load,
     loop,
-    multiply_add_pairs,
     select,
     splat,
     store,
@@ -47,13 +45,9 @@ class Tiles(NamedTuple):
     sums: Pointer
 
 
-def _multiply_add(x: Value, weight: Value, total: Value) -> Value:
-    if total.dtype == F32:
-        return fma(x, weight, total)
-    return total + multiply_add_pairs(bitcast(x, S16), bitcast(weight, S16))
-
-
-def _multiply(tiles: Tiles, rows: int, vectors: int, depthwise: bool, skip_padding: bool = False) -> None:
+def _multiply(
+    tiles: Tiles, word: Word, depthwise: bool, rows: int, vectors: int, skip_padding: bool = False
+) -> None:
     columns = range(0, vectors * LANES, LANES)
     for first in loop(0, tiles.pixel_count, rows):
         inputs = [tiles.staged + tiles.pixels[first + i] for i in range(rows)]
@@ -64,7 +58,7 @@ def _multiply(tiles: Tiles, rows: int, vectors: int, depthwise: bool, skip_paddi
             for at, line in zip(inputs, totals, strict=True):
                 for x, weight, total in zip(columns, weights, line, strict=True):
                     value = load(at + tap + x, LANES) if depthwise else splat(at[tap], LANES)
-                    more = _multiply_add(value, weight, total.value)
+                    more = multiply_add(word, value, weight, total.value)
                     total.value = (
                         select(bitcast(value, S32) == PADDING, total.value, more) if skip_padding else more
                     )
@@ -81,13 +75,13 @@ def _holds_nonfinite(tiles: Tiles, tap_count: Value) -> Value:
     return any_lane(sum((each.value for each in poisons[1:]), poisons[0].value) != 0.0)
 
 
-def multiply(tiles: Tiles, width: Value, padded: Any, depthwise: bool) -> None:
+def multiply(tiles: Tiles, word: Word, depthwise: bool, width: Value, padded: Any) -> None:
     """In a `depthwise` product each output has inputs of its own, which lie side by side."""
-    real = tiles.panel.dtype == F32
+    real = word == FLOAT
     # Padding is left out, which multiplying by zero does only for finite weights.
     for careful in either(_holds_nonfinite(tiles, select(padded, tiles.tap_count, 0))) if real else [False]:
         if careful:
-            _multiply(tiles, 1, VECTORS, depthwise, skip_padding=True)
+            _multiply(tiles, word, depthwise, 1, VECTORS, skip_padding=True)
             continue
         for wide in either(width > PANEL // 2):
-            _multiply(tiles, PIXELS, VECTORS if wide else VECTORS // 2, depthwise)
+            _multiply(tiles, word, depthwise, PIXELS, VECTORS if wide else VECTORS // 2)
