@@ -53,9 +53,10 @@ kernel void color_convert(INPUT(uchar, rgb), OUTPUT(uchar, luma), CHROMA(OUTPUT)
             const uchar16 a = LOAD(uchar, AT(rgb, 3 * pixel), 3 * count);
             const uchar16 b = LOAD(uchar, AT(rgb, 3 * pixel + 16), 3 * count - 16);
             const uchar16 c = LOAD(uchar, AT(rgb, 3 * pixel + 32), 3 * count - 32);
-            const uint16 colours[] = {CONVERT(uint, ((uchar16)(a.s0369, a.scf, b.s258b, b.se, c.s147a, c.sd))),
-                                      CONVERT(uint, ((uchar16)(a.s147a, a.sd, b.s0369, b.scf, c.s258b, c.se))),
-                                      CONVERT(uint, ((uchar16)(a.s258b, a.se, b.s147a, b.sd, c.s0369, c.scf)))};
+            const uint16 colours[] = {
+                CONVERT(uint, ((uchar16)(a.s0369, a.scf, b.s258b, b.se, c.s147a, c.sd))),
+                CONVERT(uint, ((uchar16)(a.s147a, a.sd, b.s0369, b.scf, c.s258b, c.se))),
+                CONVERT(uint, ((uchar16)(a.s258b, a.se, b.s147a, b.sd, c.s0369, c.scf)))};
             STORE(uchar, AT(luma, pixel), count, CONVERT(uchar, weighted(colours, Y_WEIGHTS, 0)));
             u_sum += across(weighted(colours, U_WEIGHTS, 128));
             v_sum += across(weighted(colours, V_WEIGHTS, 128));

@@ -7,10 +7,22 @@
 #define BANDS ((rows + BAND - 1) / BAND)
 #define EACH_ROW(i) UNROLL for (int i = 0; i < BAND; i++)
 
-// A vector of row i of a band, and 0 past the image.
-#define PIXELS(band, i, x)                                                                                  \
-    CONVERT(uint, LOAD(uchar, ROW(src, get_global_id(2) * rows + (band) * BAND + i) + (x),                  \
-                       (band) * BAND + i < rows ? cols - (x) : 0))
+// Adds each row of a band to `columns`, and leaves each running sum in `sums`. Past the image is 0.
+#define ADD_BAND(columns, sums, band, x) \
+    add_band(&columns, sums, ROW(src, get_global_id(2) * rows + (band) * BAND) + (x), src_pitch, \
+             rows - (band) * BAND, cols - (x))
+
+INLINE void add_band(uintv *columns, uintv sums[BAND], global const uchar *first, long pitch, long rows,
+                     long cols)
+{
+    uchar_block blocks[BAND];
+    // equivalent: the quick path only spares a GPU from waiting for each load before it issues the next.
+    if (rows >= BAND && IS_WHOLE(uchar, first, cols) && (KV_CPU || pitch % LANES == 0))
+        EACH_ROW(i) blocks[i] = *(global const uchar_block *)(first + i * pitch);
+    else
+        EACH_ROW(i) blocks[i] = to_uchar_block(LOAD(uchar, first + i * pitch, i < rows ? cols : 0));
+    EACH_ROW(i) sums[i] = *columns += CONVERT(uint, from_uchar_block(blocks[i]));
+}
 
 // Rows of `above` hold whole vectors.
 #define ABOVE(band, x) above[(get_global_id(2) * BANDS + (band)) * ((cols + LANES - 1) / LANES) + (x) / LANES]
@@ -23,10 +35,10 @@ kernel void sum_columns(INPUT(uchar, src), long rows, long cols, global uintv *a
     const long first = get_global_id(0) * SPAN, end = min(first + SPAN, cols);
     for (long band = 0; band < BANDS; band++)
         for (long x = first; x < end; x += LANES) {
-            uintv sum = 0;
+            uintv sum = 0, unused[BAND];
             if (band) {
                 sum = ABOVE(band - 1, x);
-                EACH_ROW(i) sum += PIXELS(band - 1, i, x);
+                ADD_BAND(sum, unused, band - 1, x);
             }
             ABOVE(band, x) = sum;
         }
@@ -50,10 +62,10 @@ kernel void sum_columns(INPUT(uchar, src), long rows, long cols, global uintv *a
     const uint run = get_local_id(1), width = get_local_size(0);
     const long x = get_global_id(0) * LANES, length = (BANDS + get_local_size(1) - 1) / get_local_size(1);
     const long first = run * length, end = x < cols ? min(first + length, BANDS) : 0;
-    uintv sum = 0;
+    uintv sum = 0, unused[BAND];
     for (long band = first; band < end; band++) {
         ABOVE(band, x) = sum;
-        EACH_ROW(i) sum += PIXELS(band, i, x);
+        ADD_BAND(sum, unused, band, x);
     }
     runs[run * width + get_local_id(0)] = sum;
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -87,14 +99,15 @@ kernel void integrate(INPUT(uchar, src), long rows, long cols, global const uint
         const long x = first + get_local_id(0) * LANES;
         uintv columns = x < cols ? ABOVE(band, x) : 0, sums[BAND];
         RowSums totals;
+        ADD_BAND(columns, sums, band, x);
         EACH_ROW(i) {
-            columns += PIXELS(band, i, x);
-            sums[i] = prefix_sums(columns);
+            sums[i] = prefix_sums(sums[i]);
             totals.row[i] = LAST_LANE(sums[i]);
         }
         // equivalent: on a CPU a group is one work-item, with no others before it.
         const RowSums before = {swept + sum_before(totals.vector, &added, scratch)};
         EACH_ROW(i) if (band * BAND + i < rows)
-            STORE(uint, ROW(dst, get_global_id(2) * rows + band * BAND + i) + x, cols - x, sums[i] + before.row[i]);
+            STORE(uint, ROW(dst, get_global_id(2) * rows + band * BAND + i) + x, cols - x,
+                  sums[i] + before.row[i]);
     }
 }

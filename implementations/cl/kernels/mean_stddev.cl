@@ -23,7 +23,8 @@ kernel void summarize(SHARED_IMAGE(src), global ulong2 *partials)
         partials[get_group_id(0)] = sums;
 }
 
-kernel void combine(global const ulong2 *partials, uint count, uint size, OUTPUT(float, mean), OUTPUT(float, stddev))
+kernel void combine(global const ulong2 *partials, uint count, uint size, OUTPUT(float, mean),
+                    OUTPUT(float, stddev))
 {
     local ulong2 scratch[GROUP_ROOM];
     ulong2 sums = 0;
@@ -47,7 +48,11 @@ typedef float4 Survey;  // The sum times SHRINK, the least value, the greatest, 
 #define SHRINK 0x1p-32f
 #define NOTHING_SURVEYED ((Survey)(0, INFINITY, -INFINITY, 0))
 
-INLINE Survey joined(Survey a, Survey b) { return (Survey)(a.x + b.x, min(a.y, b.y), max(a.z, b.z), a.w + b.w); }
+INLINE Survey joined(Survey a, Survey b)
+{
+    return (Survey)(a.x + b.x, min(a.y, b.y), max(a.z, b.z), a.w + b.w);
+}
+
 DEFINE_GROUP_REDUCE(survey_of_group, Survey, joined)
 DEFINE_GROUP_REDUCE(sum_of_group, float2, ADD)
 
@@ -102,7 +107,8 @@ kernel void summarize(SHARED_IMAGE(src), global float4 *partials)
         partials[get_group_id(0)] = (float4)(moments_of(survey, sums), 0, survey.w);
 }
 
-kernel void combine(global const float4 *partials, uint count, uint size, OUTPUT(float, mean), OUTPUT(float, stddev))
+kernel void combine(global const float4 *partials, uint count, uint size, OUTPUT(float, mean),
+                    OUTPUT(float, stddev))
 {
     local Survey surveys[GROUP_ROOM];
     local float2 scratch[GROUP_ROOM];

@@ -34,7 +34,8 @@ kernel void share_extremes(SHARED_IMAGE(src), global Extremes *of_shares)
 
 INLINE bool has_either(pixelv v, Extremes wanted)
 {
-    const union { pixelv vector; ulong word[sizeof(pixelv) / 8]; } hits = {AS(PIXEL, v == wanted.x | v == wanted.y)};
+    union { pixelv vector; ulong word[sizeof(pixelv) / 8]; } hits;
+    hits.vector = AS(PIXEL, v == wanted.x | v == wanted.y);
     ulong some = 0;
     UNROLL for (int i = 0; i < sizeof(pixelv) / 8; i++) some |= hits.word[i];
     return some;
@@ -63,8 +64,9 @@ kernel void count_places(SHARED_IMAGE(src), global const Extremes *of_shares, OU
         counts[get_group_id(0)] = total;
 }
 
-kernel void list_places(SHARED_IMAGE(src), INPUT(PIXEL, least), INPUT(PIXEL, greatest), global const uint2 *counts,
-                        global const uint2 *starts, global int2 *min_loc, global int2 *max_loc)
+kernel void list_places(SHARED_IMAGE(src), INPUT(PIXEL, least), INPUT(PIXEL, greatest),
+                        global const uint2 *counts, global const uint2 *starts, global int2 *min_loc,
+                        global int2 *max_loc)
 {
     local uint2 scratch[GROUP_ROOM];
     const Extremes wanted = (Extremes)(*ROW(least, 0), *ROW(greatest, 0));

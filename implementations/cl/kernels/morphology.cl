@@ -56,7 +56,8 @@ INLINE Line sorted(Line line)
 INLINE Line line_at(Patch patch, int dy, uint kept, uint raised)
 {
     Line line;
-    EACH(j) line.at[j] = ranked_at(patch, dy, j - REACH_X) & (Ranked)-(kept >> j & 1) | (Ranked)-(raised >> j & 1);
+    EACH(j)
+        line.at[j] = (ranked_at(patch, dy, j - REACH_X) & (Ranked)-(kept >> j & 1)) | (Ranked)-(raised >> j & 1);
     return sorted(line);
 }
 

@@ -106,32 +106,52 @@ INLINE void copy_tile(local uint4 *target, global const uint4 *source, long pitc
     }
 }
 
+#define PIECE_Y(piece) ((int)((piece) / ROW_PIECES) - REACH_Y)
+#define PIECE_X(piece) ((int)((piece) % ROW_PIECES) * MARGIN - MARGIN)
+
+// Where a piece can be copied from, or 0 if it has to be put together from pixels.
+INLINE global const uchar *whole_piece(Patch tile, Image image, uint piece)
+{
+    const int y = tile.y + PIECE_Y(piece), x = tile.x + PIECE_X(piece), row = CLAMP(y, 0, image.rows - 1);
+    const bool whole = (row == y || !image.border_is_constant) && x >= 0 && x <= image.cols - MARGIN;
+    return whole ? (global const uchar *)(image.pixels + row * image.pitch + x) : 0;
+}
+
 INLINE void fill_tile(Patch tile, Image image, int height, int width)
 {
     const uint items = get_local_size(0) * get_local_size(1);
     const uint item = get_local_id(1) * get_local_size(0) + get_local_id(0);
     const int top = tile.y - REACH_Y, left = tile.x - MARGIN;
+    local uint4 *target = (local uint4 *)(tile.pixels - REACH_Y * TILE_PITCH - MARGIN);
     if (top >= 0 && left >= 0 && top + TILE_ROWS + 2 * REACH_Y <= image.rows && left + TILE_PITCH <= image.cols
         && IS_ALIGNED(image.pixels, 16) && image.pitch % MARGIN == 0) {
-        copy_tile((local uint4 *)(tile.pixels - REACH_Y * TILE_PITCH - MARGIN),
-                  (global const uint4 *)(image.pixels + top * image.pitch + left), (ulong)image.pitch / MARGIN,
-                  item, items);
+        copy_tile(target, (global const uint4 *)(image.pixels + top * image.pitch + left),
+                  (ulong)image.pitch / MARGIN, item, items);
         return;
     }
-    for (uint piece = item; piece < (height + 2 * REACH_Y) * ROW_PIECES; piece += items) {
-        const int i = (int)(piece / ROW_PIECES) - REACH_Y, j = (int)(piece % ROW_PIECES) * MARGIN - MARGIN;
-        const int y = tile.y + i, x = tile.x + j;
-        local PIXEL *target = tile.pixels + i * TILE_PITCH;
-        if (y >= 0 && y < image.rows && x >= 0 && x <= image.cols - MARGIN) {
-            global const uchar *source = (global const uchar *)(image.pixels + y * image.pitch + x);
-            if (IS_ALIGNED(source, 16))
-                *(local uint4 *)(target + j) = *(global const uint4 *)source;
-            else
-                *(local uint4 *)(target + j) = keep_uint4(as_uint4(vload16(0, source)));
-        } else {
-            _Pragma("nounroll") for (int k = MAX(j, -REACH_X); k < MIN(j + MARGIN, width + REACH_X); k++)
-                target[k] = extended_pixel(image, y, tile.x + k);
+    // Along the edges too, the whole pieces go first and together.
+    const uint pieces = (height + 2 * REACH_Y) * ROW_PIECES;
+    for (uint first = item; first < pieces; first += LOADS_IN_FLIGHT * items) {
+        uint4 held[LOADS_IN_FLIGHT];
+        bool copied[LOADS_IN_FLIGHT];
+        UNROLL for (uint k = 0, piece = first; k < LOADS_IN_FLIGHT; k++, piece += items) {
+            global const uchar *source = whole_piece(tile, image, piece);
+            copied[k] = piece < pieces && source && IS_ALIGNED(source, 16);
+            if (copied[k])
+                held[k] = *(global const uint4 *)source;
         }
+        UNROLL for (uint k = 0, piece = first; k < LOADS_IN_FLIGHT; k++, piece += items)
+            if (copied[k])
+                target[piece] = held[k];
+    }
+    _Pragma("nounroll") for (uint piece = item; piece < pieces; piece += items) {
+        global const uchar *source = whole_piece(tile, image, piece);
+        const int i = PIECE_Y(piece), j = PIECE_X(piece);
+        if (!source)
+            _Pragma("nounroll") for (int k = MAX(j, -REACH_X); k < MIN(j + MARGIN, width + REACH_X); k++)
+                tile.pixels[i * TILE_PITCH + k] = extended_pixel(image, tile.y + i, tile.x + k);
+        else if (!IS_ALIGNED(source, 16))
+            target[piece] = keep_uint4(as_uint4(vload16(0, source)));
     }
 }
 

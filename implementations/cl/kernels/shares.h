@@ -31,21 +31,14 @@ INLINE Cursor advanced(Cursor at, Cursor step, uint row_vectors)
          at.left && at.y < rows; at = advanced(at, step, ROW_VECTORS))
 
 // A group's share, with neighbouring vectors for neighbouring work-items, as a GPU reads fastest.
-#define FOR_EACH_SHARED(at) WALK(at, get_group_id(0) * get_local_size(0) * each + get_local_id(0), get_local_size(0))
+#define FOR_EACH_SHARED(at) \
+    WALK(at, get_group_id(0) * get_local_size(0) * each + get_local_id(0), get_local_size(0))
 // The same share, in one run for each work-item.
 #define FOR_EACH_IN_ORDER(at) WALK(at, get_global_id(0) * each, 1)
 
 // How many lanes at a cursor hold pixels, and the vector there, which is 0 in the other lanes.
 #define LANES_AT(at) ((int)min(cols - at.x * LANES, (uint)LANES))
-#define VECTOR_AT(name, at) streamed(ROW(name, at.y) + at.x * LANES, LANES_AT(at))
-
-INLINE pixelv streamed(global const PIXEL *address, int count)
-{
-#if KV_CPU
-    __builtin_prefetch((const void *)((size_t)address + 4096));  // equivalent: hardware stops at each page.
-#endif
-    return LOAD(PIXEL, address, count);
-}
+#define VECTOR_AT(name, at) LOAD(PIXEL, STREAM(ROW(name, at.y) + at.x * LANES), LANES_AT(at))
 
 // The vector with `fill` in the lanes from `count` on.
 INLINE pixelv padded(pixelv v, int count, PIXEL fill)

@@ -1,6 +1,7 @@
 """mean_stddev and min_max_location. Threads take fixed bands of rows, so their number changes no result."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -82,8 +83,8 @@ def _byte_sums(src: Rows, band: Value, rows: Value, origin: Value) -> list[Value
             deviation = convert(pixels, S16) - origin
             for total, factor in zip(sums, (splat(1, lanes, S16), deviation), strict=True):
                 total.value += multiply_add_pairs(deviation, factor)
-        for total, partial in zip(totals, sums, strict=True):
-            total.value += reduce_sum(convert(partial.value, S64))
+        for total, in_lanes in zip(totals, sums, strict=True):
+            total.value += reduce_sum(convert(in_lanes.value, S64))
     return [total.value for total in totals]
 
 
@@ -159,12 +160,16 @@ def _band_extremes(dtype: str) -> Function:
 def _list_places(src: Rows, rows: Value, extremes: Rows, side: int, wanted: Value, places: Rows) -> Value:
     """Lists the pixels that equal `wanted` while there is room, and returns how many there are."""
     count, another = Variable(0), convert(wanted == 0, wanted.dtype)
+
+    def goes_on(hits: Variable) -> Value:
+        return (hits.value != 0) & (count.value < places.height)
+
     for band in loop(0, extremes.height):
         with when(row(extremes, band, wanted.dtype)[side] == wanted):
             for y, x, pixels in _vectors(src, band, rows, another, lanes_of(wanted.dtype)):
                 hits = Variable(mask_bits(pixels == wanted))
                 with when(hits.value != 0, likely=False):
-                    with repeat_while(lambda hits=hits: (hits.value != 0) & (count.value < places.height)):
+                    with repeat_while(partial(goes_on, hits)):
                         place = row(places, count.value, S32)
                         place[0], place[1] = y, x + trailing_zeros(hits.value)
                         count.value += 1

@@ -40,7 +40,7 @@ def opencv_smoothing(cv2: Any, call: Call, src: Array, *, out: Array) -> Adapted
 def npp_smoothing(npp: Any, call: Call, src: Any, *, out: Any) -> Adapted:
     if not _replicates(call):
         return None
-    matrix = np.outer(*[SMOOTHING[call.operator]] * 2)
+    matrix = np.outer(SMOOTHING[call.operator], SMOOTHING[call.operator])
     window = npp.size(matrix), npp.Pair(len(matrix) // 2, len(matrix) // 2)
     weights = npp.array(matrix, np.int32), *window, int(matrix.sum())
     return npp.bind("nppif", "nppiFilterBorder_8u_C1R", *npp.bordered(src, out), *weights, npp.REPLICATE)

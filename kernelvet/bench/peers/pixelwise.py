@@ -114,4 +114,4 @@ def npp_colour(npp: Any, call: Call, *inputs: Any, out: Any) -> Adapted:
         ("nv12", "rgb"): ("NV12ToRGB_709HDTV_8u_P2C3R", pointers, steps[0], *packed, size),
     }[call.src_format, call.dst_format]
     convert = npp.bind("nppicc", f"nppi{name}", *arguments)
-    return lambda _planes=planes: convert()  # The pointers alone would not keep the planes alive.
+    return Timed(convert, lambda _: planes if from_rgb else out)  # This also keeps the planes alive.
