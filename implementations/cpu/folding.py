@@ -232,7 +232,7 @@ def folding(
     def run(first: int, last: int, view: View, codings: Any, tensors: Any, values: Any) -> None:
         tiles(first, last, view, codings, tensors, values)
 
-    annotations = {"codings": [Coding] * 2, "tensors": [Rows] * 2, "values": params}
+    annotations: dict[str, Any] = {"codings": [Coding] * 2, "tensors": [Rows] * 2, "values": params}
     run.__annotations__.update({name: tuple_of(each) for name, each in annotations.items()})
     return run
 

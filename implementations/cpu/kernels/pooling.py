@@ -101,7 +101,7 @@ class _Pool:
             store(scratch + x, self.neutral)
         return scratch
 
-    def down(self, line: Pointer, plane: Value, width: Value, top: Value, bottom: Value) -> None:
+    def down(self, line: Pointer, plane: Value, width: Any, top: Value, bottom: Value) -> None:
         """Combine these rows of a plane into a line."""
 
         def term(x: Value, y: Value) -> Value:
