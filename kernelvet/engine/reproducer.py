@@ -36,12 +36,16 @@ def _files(kernel: Implementation, case: Case) -> list[str]:
     return list(dict.fromkeys(each.file for each in origins if not each.module.startswith("validation.")))
 
 
+def _from_here(file: str) -> str:
+    return f"./{Path(file).relative_to(Path.cwd())}" if Path(file).is_relative_to(Path.cwd()) else file
+
+
 def command(kernel: Implementation, case: Case, options: Options) -> str:
     settings = _settings(case, options)
     if kernel.backend in BUILT_IN:
         words = ["run", kernel.operator, "--backend", kernel.name]
     elif kernel.origin:
-        words = ["check", *_files(kernel, case), "--kernel", kernel.name]
+        words = ["check", *map(_from_here, _files(kernel, case)), "--kernel", kernel.name]
     else:
         return (
             f"kv.check({kernel.name}, {', '.join(f'{name}={value!r}' for name, value in settings.items())})"
