@@ -1,4 +1,6 @@
-"""integral_image: running sums down the columns, and a prefix sum of those along each row."""
+"""integral_image: each row's prefix sums, added to the results above it."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -7,6 +9,7 @@ from implementations.cpu.jit import Function, kernel
 from implementations.cpu.simd import (
     LANES,
     U8,
+    U16,
     U32,
     Pointer,
     Rows,
@@ -32,6 +35,8 @@ from validation.implementation import Run
 from validation.tensor import Array
 from validation.window import round_up
 
+STEP = 2 * LANES
+
 
 def prefix_sums(vector: Value) -> Value:
     for power in range(vector.lanes.bit_length() - 1):
@@ -40,15 +45,19 @@ def prefix_sums(vector: Value) -> Value:
     return vector
 
 
+def _running_sums(line: Pointer, width: Value, dtype: str) -> Iterator[tuple[Value, Value]]:
+    """A loop over the prefix sums of a row. `dtype` holds those within one step."""
+    before = Variable(splat(0, STEP, U32))
+    for x in loop(0, width, STEP):
+        stream(line + x, STEP)
+        within = convert(prefix_sums(convert(load(line + x, STEP, width - x), dtype)), U32)
+        yield x, before.value + within
+        before.value += shuffle(within, [STEP - 1] * STEP)
+
+
 def _clear(columns: Pointer, width: Value) -> None:
-    for x in loop(0, width, LANES):
-        store(columns + x, splat(0, LANES, U32))
-
-
-def _add(columns: Pointer, line: Pointer, x: Value, width: Value) -> Value:
-    total = load(columns + x, LANES) + convert(load(line + x, LANES, width - x), U32)
-    store(columns + x, total)
-    return total
+    for x in loop(0, width, STEP):
+        store(columns + x, splat(0, STEP, U32))
 
 
 @inline
@@ -59,29 +68,31 @@ def _sum_columns(part: Value, height: Value, src: Rows, sums: Rows) -> None:
     _clear(columns, src.width)
     for y in loop(maximum(first, last // height * height), last):
         for x in loop(0, src.width, LANES):
-            _add(columns, row(src, y, U8), x, src.width)
+            pixels = load(row(src, y, U8) + x, LANES, src.width - x)
+            store(columns + x, load(columns + x, LANES) + convert(pixels, U32))
 
 
 @inline
 def _integrate(part: Value, height: Value, src: Rows, sums: Rows, dst: Rows) -> None:
     parts, width = sums.height + 1, src.width
     first, last = (src.height * each // parts for each in (part, part + 1))
-    columns = allocate(U32, width + LANES)
+    columns = allocate(U32, width + STEP)
     _clear(columns, width)
     for earlier in loop(0, part):
         with when(src.height * (earlier + 1) // parts > first // height * height):
             for x in loop(0, width, LANES):
                 store(columns + x, load(columns + x, LANES) + load(row(sums, earlier, U32) + x, LANES))
-    for y in loop(first, last):
+    for x, along in _running_sums(columns, width, U32):
+        store(columns + x, along)
+    for y in loop(first, last):  # From here on `columns` is the row of results above.
         with when(y % height == 0):
             _clear(columns, width)
-        line, target, before = row(src, y, U8), row(dst, y, U32), Variable(splat(0, LANES, U32))
-        for x in loop(0, width, LANES):
-            stream(line + x, LANES)
-            stream(target + x, LANES)
-            within = prefix_sums(_add(columns, line, x, width))
-            store(target + x, before.value + within, width - x)
-            before.value += shuffle(within, [LANES - 1] * LANES)
+        target = row(dst, y, U32)
+        for x, along in _running_sums(row(src, y, U8), width, U16):
+            total = along + load(columns + x, STEP)
+            store(columns + x, total)
+            stream(target + x, STEP)
+            store(target + x, total, width - x)
     release(columns)
 
 
@@ -114,7 +125,7 @@ def integral_image(call: Call, *, threads: int | None) -> Run:
     sum_columns = _column_sums().split(parts - 1, threads, work)
 
     def run(src: Array, dst: Array) -> None:
-        sums = np.empty((parts - 1, round_up(width, LANES)), np.uint32)
+        sums = np.empty((parts - 1, round_up(width, STEP)), np.uint32)
         sum_columns(height, src, sums)
         integrate(height, src, sums, dst)
 
