@@ -13,14 +13,21 @@ from implementations.cl.program import Kernel
 from validation.errors import require
 from validation.tensor import TensorInfo
 
-settings = group_settings(128, 64)
+MAX_GROUP, MAX_STRIP_ROWS = 128, 16
+
+settings = group_settings(MAX_GROUP, 64)
 
 GPU_ITEMS = 2**18
 """About as many work-items as a large GPU runs at once. Strips get shorter until there are so many."""
 
 
 def options(cpu_lanes: int = 16) -> list[str]:
-    return [f"-DCPU_LANES={cpu_lanes}", "-DGPU_LANES=1"]
+    return [
+        f"-DCPU_LANES={cpu_lanes}",
+        "-DGPU_LANES=1",
+        f"-DMAX_GROUP={MAX_GROUP}",
+        f"-DMAX_STRIP_ROWS={MAX_STRIP_ROWS}",
+    ]
 
 
 def plan_strips(
@@ -28,7 +35,8 @@ def plan_strips(
 ) -> Callable[..., Any]:
     """`launch(kernel, *arguments)`, for kernels whose arguments start with `EXTENT`."""
     require(image.size <= MAX_SIDE, f"the OpenCL backend detects features in up to {MAX_SIDE:,} pixels")
-    steps = (16, cpu_lanes) if is_cpu(queue.device) else (min(max(image.size // GPU_ITEMS, 2), 16), 1)
+    gpu_rows = min(max(image.size // GPU_ITEMS, 2), MAX_STRIP_ROWS)
+    steps = (MAX_STRIP_ROWS, cpu_lanes) if is_cpu(queue.device) else (gpu_rows, 1)
     grid = global_size(image.shape, steps, (group, 1)), (group, 1)
     extent = tuple(map(np.int32, (*image.shape, replicates, steps[0])))
 

@@ -62,11 +62,18 @@ kernel void classify(EXTENT, INPUT(KEY, keys), OUTPUT(uchar, dst), global uint *
     }
 }
 
-// Other work-items change the parents meanwhile, so they are read atomically too. Halves the path as it goes.
+// Other work-items change the parents meanwhile. NVIDIA makes a volatile word as good as an atomic one.
+#if KV_PTX
+#define READ_SHARED(address) (*(volatile global uint *)(address))
+#else
+#define READ_SHARED(address) atomic_or(address, 0)
+#endif
+
+// Halves the path as it goes.
 INLINE uint root_of(global uint *parents, uint node)
 {
     for (uint child = 0; node;) {
-        const uint parent = atomic_or(parents + node, 0);
+        const uint parent = READ_SHARED(parents + node);
         if (parent == node)
             break;
         if (child)
@@ -88,9 +95,20 @@ INLINE void unite(global uint *parents, uint one, uint other)
     }
 }
 
-#define FOR_EACH_WEAK(y, col)           \
-    for (int y = top; y < bottom; y++)  \
-        FOR_EACH_MARKED_COLUMN(col, LOAD(uchar, ROW(dst, y) + x, cols - x) == (uchar)WEAK, y, 0)
+// Weak pixels are few and each waits long for memory, so a work-group lists its own and shares them out.
+#define FOR_EACH_WEAK(y, col)                                                                            \
+    local uchar2 listed[MAX_STRIP_ROWS * GROUP_COLS];                                                    \
+    local int count;                                                                                     \
+    const int left = x - get_local_id(0) * LANES;                                                        \
+    if (get_local_id(0) == 0)                                                                            \
+        count = 0;                                                                                       \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                                        \
+    for (int row = top; row < bottom; row++)                                                             \
+        FOR_EACH_MARKED_COLUMN(at, LOAD(uchar, ROW(dst, row) + x, cols - x) == (uchar)WEAK, row, 0)      \
+            listed[atomic_inc(&count)] = (uchar2)(at - left, row - top);                                 \
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);                                                 \
+    for (int i = get_local_id(0); i < count; i += get_local_size(0))                                     \
+        for (int y = top + listed[i].y, col = left + listed[i].x, once = 1; once; once = 0)
 
 kernel void connect(EXTENT, INPUT(uchar, dst), global uint *parents)
 {

@@ -8,25 +8,28 @@ import numpy as np
 import pyopencl as cl
 
 from implementations.cl import strips
+from implementations.cl.device import is_cpu
 from implementations.cl.launch import (
     ABSENT,
     c_type,
     cl_kernel,
     constants,
     global_size,
-    group_settings,
     temporary,
 )
 from implementations.cl.marks import Marks, new_list, read_word, words
+from implementations.cl.neighbourhood import MAX_SIDE
 from implementations.cl.program import Program
 from implementations.cl.strips import plan_strips
 from validation.call import Call
+from validation.errors import require
 from validation.implementation import Run
 from validation.sliding import sliding_of
 from validation.window import round_up
 
 FAST_LANES = 64
-MERGE_WAYS = 4
+CPU_WAYS, GPU_WAYS = 4, 16
+"""The runs that are merged at once: a GPU has work-items to spare, but pays for each launch."""
 MERGE_GROUP = 64
 ROUNDS_PER_LOOK = 3
 """Rounds of thinning between two looks from the host, each of which stalls the device."""
@@ -82,7 +85,7 @@ def _gradient_type(call: Call) -> Any:
 
 
 def _harris_options(call: Call) -> list[str]:
-    sizes = f"-DSIZE={call.gradient_size}", f"-DWAYS={MERGE_WAYS}"
+    sizes = f"-DSIZE={call.gradient_size}", f"-DCPU_WAYS={CPU_WAYS}", f"-DGPU_WAYS={GPU_WAYS}"
     return [*strips.options(), *sizes, f"-DGRADIENT={c_type(_gradient_type(call))}"]
 
 
@@ -120,7 +123,8 @@ def _ranked(
         keys, spare = words(queue, 2 * count), words(queue, 2 * count)
         grid = (round_up(count, MERGE_GROUP),), (MERGE_GROUP,)
         marks.launch(program.list_keys, marks.bits, marks.starts, responses, keys)
-        for level in range(0, (count - 1).bit_length(), MERGE_WAYS.bit_length() - 1):
+        ways = CPU_WAYS if is_cpu(queue.device) else GPU_WAYS
+        for level in range(0, (count - 1).bit_length(), ways.bit_length() - 1):
             program.merge(queue, *grid, keys, spare, np.uint32(count), np.int32(level))
             keys, spare = spare, keys
         program.list_corners(
@@ -161,14 +165,22 @@ def harris_corners(program: Program, queue: cl.CommandQueue, call: Call, group: 
     return run
 
 
-@cl_kernel("hog_detector", options=strips.options(), settings=group_settings(64, 128), contiguous=True)
+TILE_ROWS, CPU_TILE_COLS, GPU_TILE_COLS = 4, 4, 8
+_TILES = [f"-DTILE_ROWS={TILE_ROWS}", f"-DCPU_TILE_COLS={CPU_TILE_COLS}", f"-DGPU_TILE_COLS={GPU_TILE_COLS}"]
+
+
+@cl_kernel("hog_detector", options=[*strips.options(), *_TILES], settings=strips.settings, contiguous=True)
 def hog_detector(program: Program, queue: cl.CommandQueue, call: Call, group: int) -> Run:
-    (span, step, grid), (_, blocks, depth) = sliding_of(call), call.descriptor.shape
-    across, down = global_size(grid, (4, 4), (1, 1))
-    sizes = (
-        *map(np.int32, (*grid, span[0], span[1] * depth, step[0])),
-        *map(np.int64, (step[1] * depth, blocks * depth)),
+    (span, step, grid), (height, width, depth) = sliding_of(call), call.descriptor.shape
+    require(
+        max(height, width * depth, call.weights.size) <= MAX_SIDE,
+        f"the OpenCL backend takes descriptors with up to {MAX_SIDE:,} floats a row",
     )
+    across, down = global_size(
+        grid, (TILE_ROWS, CPU_TILE_COLS if is_cpu(queue.device) else GPU_TILE_COLS), (1, 1)
+    )
+    steps = min(step[0], height), min(step[1], width) * depth
+    sizes = list(map(np.int32, (*grid, span[0], span[1] * depth, *steps, width * depth)))
     box = np.array([*call.window_stride, *call.window_size], np.int32)
 
     def run(descriptor: Any, weights: Any) -> tuple[Any, Any]:

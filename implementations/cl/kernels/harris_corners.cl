@@ -120,6 +120,8 @@ kernel void list_keys(LISTED, global const float *responses, global ulong *keys)
     FOR_EACH_LISTED(index, rank) keys[rank] = key_of(responses, index);
 }
 
+#define WAYS (KV_CPU ? CPU_WAYS : GPU_WAYS)
+
 // Merges sorted runs of 2^`level` distinct keys, WAYS at a time: a key counts the smaller ones in each.
 kernel void merge(global const ulong *keys, global ulong *merged, uint count, int level)
 {

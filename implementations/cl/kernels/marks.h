@@ -20,18 +20,18 @@ INLINE uint lowest_bit(uint word) { return popcount(~word & (word - 1)); }
 #define FOR_EACH_WORD(w) \
     for (uint w = get_global_id(0) * WORDS_PER_ITEM; w < (get_global_id(0) + 1) * WORDS_PER_ITEM; w++)
 
-INLINE int rank_of(global const uint *bits, global const int *starts, uint index)
+INLINE int entries_before(global const uint *bits, global const int *starts, uint word)
 {
-    const uint word = index / 32;
-    int rank = starts[word / CHUNK_WORDS] + popcount(bits[word] & ((1u << index % 32) - 1));
+    int rank = starts[word / CHUNK_WORDS];
     for (uint before = word - word % CHUNK_WORDS; before < word; before++)
         rank += popcount(bits[before]);
     return rank;
 }
 
 #define LISTED global const uint *bits, global const int *starts
-#define FOR_EACH_LISTED(index, rank) \
-    FOR_EACH_WORD(w) FOR_EACH_BIT(index, bits[w], w) for (int rank = rank_of(bits, starts, index); rank >= 0; rank = -1)
+#define FOR_EACH_LISTED(index, rank)                                                   \
+    int rank = entries_before(bits, starts, get_global_id(0) * WORDS_PER_ITEM) - 1;    \
+    FOR_EACH_WORD(w) FOR_EACH_BIT(index, bits[w], w) if (++rank, true)
 
 kernel void clear_marks(MARKS)
 {
@@ -45,7 +45,7 @@ kernel void clear_marks(MARKS)
 DEFINE_GROUP_SCAN(sum_before, int)
 
 // One work-group. The entry after the last chunk's gets the total.
-kernel void count_marks(global const int *counts, global int *starts, int chunks)
+kernel void count_marks(global const int *restrict counts, global int *restrict starts, int chunks)
 {
     local int scratch[GROUP_ROOM];
     const int item = get_local_id(0), share = (chunks - 1) / get_local_size(0) + 1;

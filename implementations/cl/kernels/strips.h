@@ -2,19 +2,20 @@
 // GPU), and keeps the rows behind it in registers. strips.py plans the launches.
 #include "tensor.h"
 
+// A work-group covers at most MAX_STRIP_ROWS of so many columns.
+#define GROUP_COLS (KV_CPU ? LANES : MAX_GROUP)
+
 // An image's size, and whether it is extended by replication.
 typedef struct {
     int rows, cols, replicates;
 } Extent;
 #define EXTENT int rows, int cols, int replicates, int strip_rows
 
-// Stands first in a kernel, which can then have no barrier.
-#define BEGIN_STRIP                                                                    \
-    const Extent extent = {rows, cols, replicates};                                    \
-    const int x = get_global_id(0) * LANES, top = get_global_id(1) * strip_rows;       \
-    if (x >= cols || top >= rows)                                                      \
-        return;                                                                        \
-    const int bottom = top + MIN(strip_rows, rows - top)
+// Stands first in a kernel. A strip to the right of the image has no rows, and no source rows either.
+#define BEGIN_STRIP                                                              \
+    const Extent extent = {rows, cols, replicates};                              \
+    const int x = get_global_id(0) * LANES, top = get_global_id(1) * strip_rows; \
+    const int bottom = top + (x < cols ? MIN(strip_rows, rows - top) : -MAX_WINDOW)
 
 // Runs from `reach` rows above the strip to as many below; the output row `y - reach` is due if IS_DUE.
 #define FOR_EACH_SOURCE_ROW(y, reach) for (int y = top - (reach); y < bottom + (reach); y++)
