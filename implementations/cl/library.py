@@ -113,7 +113,9 @@ class Library:
         self.profiles: list[Profile] = []
         self._context, self._device = context, device
         # Oclgrind misreads optimised code: it computes `v > 2 ? v + 1 : v` on vectors as v + 255.
-        self._options = device_macros(device) + ["-cl-opt-disable"] * (device.kind == "simulator")
+        self._options = device_macros(device) + ["-cl-opt-disable", "-DKV_SIMULATED"] * (
+            device.kind == "simulator"
+        )
         self._programs: OrderedDict[tuple[str, str], Program] = OrderedDict()
         self._lock = threading.Lock()
         # PoCL keeps its own cache (see pocl.py), and a simulator has no code worth keeping.

@@ -15,7 +15,12 @@
 #define LANES GPU_LANES
 #endif
 
+#ifdef KV_SIMULATED
+// Oclgrind cannot run what LLVM leaves behind when it inlines a function that returns a structure.
+#define INLINE static
+#else
 #define INLINE static inline __attribute__((always_inline))
+#endif
 #define UNROLL _Pragma("unroll")
 #define PASTE_(a, b) a##b
 #define PASTE(a, b) PASTE_(a, b)
