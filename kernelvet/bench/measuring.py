@@ -72,6 +72,11 @@ def _station(arrays: str, place: Any) -> Station:
     return station_of(arrays, place)
 
 
+def _settle(station: Station) -> None:
+    if not station.gpu:  # Its events do not feel the host's threads.
+        _lull.wait()
+
+
 def _limits_for(station: Station, settings: Settings) -> Limits:
     return _limits.setdefault(station.hardware, limits_of(station, settings.seconds))
 
@@ -169,7 +174,7 @@ def time_kernel(bench: Bench, settings: Settings, recipe: Recipe) -> tuple[Recor
         return checked | {"status": "failed", "failure": _failure(workload, trial)}, None
 
     bench.begin(0)
-    _lull.wait()
+    _settle(station)
     timing = measure(station.sampler(trial.action), settings.seconds)
     figures: Record = {
         **timing,
@@ -219,7 +224,7 @@ def _transfer(station: Station, inputs: list[Any], outputs: list[Any], targets: 
 def _limit(workload: Workload, limits: Limits) -> Record:
     call, arithmetic = workload.call, workload.truth.operator.arithmetic
     moved = sum(info.nbytes for info in call.tensors)
-    _lull.wait()
+    _settle(limits.station)
     copying, operations = limits.copy_seconds(moved), float(arithmetic(call)) if arithmetic else 0.0
     figures = {"bytes": moved, "copy_seconds": copying}
     figures["limit_seconds"] = significant(max(copying, operations / limits.peak))
@@ -242,7 +247,7 @@ def time_peer(bench: Bench, settings: Settings, recipe: Recipe, peer_number: int
     figures = _peer_accuracy(
         workload, [*map(station.get, result if isinstance(result, tuple | list) else [result])]
     )
-    _lull.wait()
+    _settle(station)
     return figures | measure(station.sampler(run), settings.seconds)
 
 
