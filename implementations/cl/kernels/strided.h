@@ -20,11 +20,17 @@ INLINE long4 locate(global const long *axes, int rank, ulong point)
 
 // The work-item's run starts at the offsets at.s0 and at.s1 of the inputs and at.s2 of the output,
 // which are column at.s3 of a row.
-#define FOR_EACH_STRIDED_VECTOR(at, x)                           \
-    if (get_global_id(0) >= items)                               \
-        return;                                                  \
-    const long4 at = locate(axes, rank, get_global_id(0));       \
-    for (long x = 0; x < SPAN && (SPAN == LANES || at.s3 + x < cols); x += LANES)
+#if KV_CPU
+#define FOR_EACH_STRIDED_VECTOR(at, x)                     \
+    const long4 at = locate(axes, rank, get_global_id(0)); \
+    for (long x = 0, x##_end = min(cols - at.s3, (long)SPAN); x < x##_end; x += LANES)
+#else
+#define FOR_EACH_STRIDED_VECTOR(at, x)                     \
+    if (get_global_id(0) >= items)                         \
+        return;                                            \
+    const long4 at = locate(axes, rank, get_global_id(0)); \
+    const long x = 0;
+#endif
 
 #define LEFT(at, x) (cols - at.s3 - x)
 #define OPERAND(T, name, which, at, x) \
