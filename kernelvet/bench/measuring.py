@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -50,7 +50,7 @@ class Recipe(NamedTuple):
         return Case(find_operator(self.operator), self.choices, self.seed, self.pins)
 
 
-_ready: dict[str, Workload] = {}
+_ready: dict[str, Future[Workload]] = {}
 _limits: dict[str, Limits] = {}
 _lull = Lull()
 
@@ -61,10 +61,10 @@ def prepare(bench: Bench, settings: Settings, recipes: Sequence[Recipe]) -> None
         _ready.clear()
         make = partial(make_workload, tolerances=load_tolerances(settings.tolerances))
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            workloads = pool.map(make, [each.case() for each in recipes])
-            _ready.update(zip(map(repr, recipes), workloads, strict=True))
+            _ready.update({repr(each): pool.submit(make, each.case()) for each in recipes})
     while (oldest := next(iter(_ready))) != repr(recipes[0]):
         del _ready[oldest]
+    _ready[oldest].result()  # A reference that raised costs only its own workload.
 
 
 @cache
@@ -157,7 +157,7 @@ def _failure(workload: Workload, trial: _Trial) -> Record:
 
 def time_kernel(bench: Bench, settings: Settings, recipe: Recipe) -> tuple[Record, Record | None]:
     """What the case's record says of the check, and if the kernel passed, the figures of its speed."""
-    kernel, workload = bench.kernel, _ready[repr(recipe)]
+    kernel, workload = bench.kernel, _ready[repr(recipe)].result()
     call, station = workload.call, _station(kernel.arrays, bench.place)
     moved = {
         name: x
@@ -233,7 +233,7 @@ def _limit(workload: Workload, limits: Limits) -> Record:
 
 def time_peer(bench: Bench, settings: Settings, recipe: Recipe, peer_number: int) -> Record | None:
     """None if the adapter does not cover the call."""
-    peer, workload = all_peers()[peer_number], _ready[repr(recipe)]
+    peer, workload = all_peers()[peer_number], _ready[repr(recipe)].result()
     module, station = open_library(peer.library, _station(bench.kernel.arrays, bench.place).gpu is not None)
     inputs = [None if each is None else station.put(each) for each in workload.inputs]
     outputs = _put_outputs(station, workload)

@@ -19,6 +19,8 @@ from validation.implementation import Implementation
 AHEAD_BYTES = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 128
 """The tensors of the workloads whose references run together. A reference needs many times as much."""
 
+MOST_AHEAD = 4 * (os.cpu_count() or 1)
+
 
 class Entry(NamedTuple):
     """A workload, and the kernels that are timed on it."""
@@ -54,9 +56,16 @@ def make_plan(kernels: Iterable[Implementation], options: Options, keyword: str)
 
 
 def batch(entries: Sequence[Entry]) -> list[Recipe]:
-    """The first workload, and those of its operator whose references may run beside its own."""
-    operator = entries[0].case.operator
-    cases = [entry.case for entry in itertools.takewhile(lambda x: x.case.operator is operator, entries)]
+    """The first workload, and the next ones, whose references may run beside its own."""
+
+    def is_known(case: Case) -> bool:
+        """The child meets a user's operator only with the first of its kernels."""
+        origin = case.operator.origin
+        return case.operator is entries[0].case.operator or bool(
+            origin and origin.module.startswith("validation.")
+        )
+
+    cases = list(itertools.takewhile(is_known, (entry.case for entry in entries[:MOST_AHEAD])))
     totals = itertools.accumulate(sum(info.nbytes for info in case.call.tensors) for case in cases)
     count = max(1, sum(total <= AHEAD_BYTES for total in totals))
-    return [Recipe(operator.name, case.choices, case.seed, case.pins) for case in cases[:count]]
+    return [Recipe(case.operator.name, case.choices, case.seed, case.pins) for case in cases[:count]]
