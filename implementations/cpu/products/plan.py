@@ -78,7 +78,7 @@ def _filter_matrix(filters: Array, product: Product, word: Word, channels_last: 
 def _band_rows(product: Product, row_bytes: int, others: int, parts: int) -> int:
     """Bands of equal height, as many as give each of the `parts` the same number of tasks."""
     height = product.y.outputs
-    fitting = BAND_BYTES // (4 if product.depthwise else 1) // row_bytes
+    fitting = BAND_BYTES // row_bytes
     bands = math.ceil(height / max(fitting, math.ceil(BAND_PIXELS / product.x.outputs)))
     while bands < height and bands * others % parts and bands * others < 8 * parts:
         bands += 1

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from implementations.cpu.host import AVX512, FEATURES
-from implementations.cpu.simd import F32, LANES, S16, S32, U8, Value, bitcast, fma, multiply_add_pairs
-from implementations.cpu.trace import call, ir_type
+from implementations.cpu.simd import F32, LANES, S16, S32, Value, bitcast, fma, multiply_add_pairs
+from implementations.cpu.trace import call
 
 HAS_QUADS = "avx512vnni" in FEATURES if AVX512 else "avxvnni" in FEATURES
 
@@ -25,8 +25,8 @@ def multiply_add(word: Word, x: Value, weight: Value, total: Value) -> Value:
     if word == FLOAT:
         return fma(x, weight, total)
     if word == QUAD:
-        operands = (bitcast(each, U8).ir for each in (x, weight))
+        # Newer versions of LLVM take vectors of bytes, but still read this form.
         return total.like(
-            call(f"llvm.x86.avx512.vpdpbusd.{32 * LANES}", ir_type(S32, LANES), total.ir, *operands)
+            call(f"llvm.x86.avx512.vpdpbusd.{32 * LANES}", total.ir.type, total.ir, x.ir, weight.ir)
         )
     return total + multiply_add_pairs(bitcast(x, S16), bitcast(weight, S16))
