@@ -59,11 +59,11 @@ class Teams(NamedTuple):
 
     @classmethod
     def of(cls, device: cl.Device, outer: int, length: int, inner: int) -> Self:
-        """A team is the least that holds its lanes in one batch and reads whole cache lines."""
+        """A team is the least that holds its lanes in one batch and reads whole memory sectors."""
         form = form_of(device)
         if inner == 1:
             vectors = length / form.vector
-            team = max(_power_of_two(vectors / form.batch), min(8, _power_of_two(vectors)))
+            team = max(_power_of_two(vectors / form.batch), min(4, _power_of_two(vectors)))
             return cls(form, True, outer, 1, length, min(team, form.group))
         columns = math.ceil(inner / form.vector)
         largest = max(1, form.group // min(_SIDE_BY_SIDE, _power_of_two(columns)))

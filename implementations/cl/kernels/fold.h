@@ -14,6 +14,10 @@ enum Phase { WHOLE, BEGIN, END };
 #ifndef VALUES
 #define VALUES REALS
 #endif
+// APPEND may name a quicker `merge` for when all of `b` comes after `a`.
+#ifndef APPEND
+#define APPEND merge
+#endif
 #define EACH_FIELD(f) UNROLL for (int f = 0; f < FIELDS; f++)
 
 // One lane of a state in all lanes, which a compiler then computes once.
@@ -26,22 +30,31 @@ INLINE State spread(State state, int lane)
     return state;
 }
 
+// A batch starts from the empty state, so a compiler knows how many elements it holds at each step.
+INLINE State fold_batch(const Batch *batch, Share share, int first, bool ragged, float4 params,
+                        Quantization quantization)
+{
+    int_lanes numbers;
+    UNROLL for (int lane = 0; lane < LANES; lane++)
+        numbers.lane[lane] = share.along ? lane : 0;
+    State state = empty(params);
+    FOR_EACH_IN_BATCH(k, at, first, share) {
+        const State one = single(VALUES((*batch), k, quantization), (int)(share.start + at) + numbers.vector, params);
+        const State next = APPEND(state, one, params);
+        const VECTOR(MASK) exists = CONVERT(MASK, numbers.vector < (ragged ? share.left - at : LANES));
+        EACH_FIELD(f) state.field[f] = exists ? next.field[f] : state.field[f];
+    }
+    return state;
+}
+
 INLINE State fold_share(Batch *held, global const ELEMENT *src, Share share, float4 params, Quantization quantization)
 {
-    const int_lanes numbers = {.lane = {0, 1, 2, 3,
-#if LANES == 16
-                                        4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
-#endif
-                               }};
     State state = empty(params);
     FOR_EACH_BATCH(first, share) {
         load_batch(held, src, share, first);
-        FOR_EACH_IN_BATCH(k, at, first, share) {
-            const intv index = (int)(share.start + at) + (share.along ? numbers.vector : (intv)0);
-            const State next = merge(state, single(VALUES((*held), k, quantization), index, params), params);
-            const VECTOR(MASK) exists = CONVERT(MASK, numbers.vector < (share.along ? share.left - at : LANES));
-            EACH_FIELD(f) state.field[f] = exists ? next.field[f] : state.field[f];
-        }
+        const State part = share.along && !share.aligned ? fold_batch(held, share, first, true, params, quantization)
+                                                         : fold_batch(held, share, first, false, params, quantization);
+        state = first == 0 ? part : APPEND(state, part, params);
     }
     if (!share.along)
         return state;
@@ -73,11 +86,52 @@ INLINE void publish(local VECTOR(FIELD) *board, int item, Share share, State sta
     }
 }
 
+#if KV_PTX
+#define WARP 32
+
+INLINE uint from_partner(uint word, int distance)
+{
+    asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, 0xffffffff;" : "+r"(word) : "r"(distance));
+    return word;
+}
+
+// Along, each of `members` neighbours in a warp gets their merged state, without memory or barriers.
+INLINE State merge_in_warp(State state, int members, float4 params)
+{
+    for (int distance = 1; distance < members; distance *= 2) {
+        const bool is_later = get_local_id(0) & distance;
+        State earlier, later;
+        EACH_FIELD(f) {
+            const FIELD own = FIRST_LANE(state.field[f]);
+            union { FIELD value; uint word[sizeof(FIELD) / 4]; } other = {own};
+            UNROLL for (int i = 0; i < sizeof(FIELD) / 4; i++)
+                other.word[i] = from_partner(other.word[i], distance);
+            earlier.field[f] = is_later ? other.value : own;
+            later.field[f] = is_later ? own : other.value;
+        }
+        state = merge(earlier, later, params);
+    }
+    return state;
+}
+#endif
+
 // Every member gets the state of its whole team.
 INLINE State merge_team(State state, local VECTOR(FIELD) *board, Share share, float4 params)
 {
 #if GROUP_BITS
     const int item = get_local_id(0);
+#if KV_PTX
+    if (share.along) {
+        state = merge_in_warp(state, min(share.team, WARP), params);
+        if (share.team <= WARP)
+            return state;
+        const int warps = share.team / WARP;
+        if (item % WARP == 0)
+            publish(board, item / WARP, share, state);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        return merge_in_warp(published(board, (item - share.member) / WARP + (item & (warps - 1)), share), warps, params);
+    }
+#endif
     publish(board, item, share, state);
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int others = share.team / 2; others > 0; others /= 2) {
@@ -102,8 +156,8 @@ INLINE void fold(bool along, global const ELEMENT *src, global DESTINATION *dst,
                  int segments, int phase, float4 params, Quantization src_quant, Quantization dst_quant,
                  local VECTOR(FIELD) *board)
 {
-    const Share share = find_share(along, extent, src);
-    Batch held = {0};
+    const Share share = find_share(along, extent, src, dst);
+    Batch held;
     State state = empty(params);
     if (phase != END)
         state = fold_share(&held, src, share, params, src_quant);
@@ -128,9 +182,7 @@ INLINE void fold(bool along, global const ELEMENT *src, global DESTINATION *dst,
     FOR_EACH_BATCH(first, share) {
         if (!still_held)
             load_batch(&held, src, share, first);
-        FOR_EACH_IN_BATCH(k, at, first, share)
-            STORE_REAL(TYPE, dst + OFFSET_AT(share, at), COUNT_AT(share, at),
-                       map(REALS(held, k, src_quant), state, params), dst_quant);
+        STORE_BATCH(dst, share, first, k, map(REALS(held, k, src_quant), state, params), dst_quant)
     }
 #endif
 }

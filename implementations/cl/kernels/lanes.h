@@ -35,7 +35,7 @@ typedef struct {
     BLOCK(ELEMENT) block[BATCH];
 } Batch;
 
-INLINE Share find_share(bool along, Extent extent, global const ELEMENT *src)
+INLINE Share find_share(bool along, Extent extent, global const ELEMENT *src, global const void *dst)
 {
     Share share;
     const int item = get_local_id(0), slot_bits = GROUP_BITS - extent.team_bits;
@@ -59,14 +59,15 @@ INLINE Share find_share(bool along, Extent extent, global const ELEMENT *src)
     share.left = share.width ? min(segment + extent.span, extent.length) - share.start : 0;
     share.offset = (share.outer * extent.length + share.start) * share.stride + share.lane;
     // equivalent: unaligned tensors take the general path, which is right for aligned ones too
-    share.aligned = (along ? extent.length : extent.lanes) % LANES == 0 && IS_ALIGNED(src, sizeof(VECTOR(ELEMENT)));
+    share.aligned = !KV_CPU && (along ? extent.length : extent.lanes) % LANES == 0 &&
+                    IS_ALIGNED((size_t)src | (size_t)dst, sizeof(VECTOR(ELEMENT)));
     return share;
 }
 
 // `first` runs over the starts of a work-item's batches, and `at` over the vectors `k` of one that exist.
 #define FOR_EACH_BATCH(first, share) for (int first = 0; first < share.left; first += BATCH * share.turn)
 #define FOR_EACH_IN_BATCH(k, at, first, share) \
-    UNROLL for (int k = 0, at = first; k < BATCH; k++, at += share.turn) if (at < share.left)
+    UNROLL for (int k = 0, at = first; k < BATCH; k++, at += share.turn) if (at >= share.left) break; else
 
 #define COUNT_AT(share, at) (share.along ? share.left - at : share.width)
 #define OFFSET_AT(share, at) (share.offset + at * share.stride)
@@ -75,13 +76,25 @@ INLINE Share find_share(bool along, Extent extent, global const ELEMENT *src)
 INLINE void load_batch(Batch *batch, global const ELEMENT *src, Share share, int first)
 {
     if (share.aligned) {
-        FOR_EACH_IN_BATCH(k, at, first, share)
-            batch->block[k] = *(global const BLOCK(ELEMENT) *)(src + OFFSET_AT(share, at));
+        UNROLL for (int k = 0, at = first; k < BATCH; k++, at += share.turn)
+            if (at < share.left)
+                batch->block[k] = *(global const BLOCK(ELEMENT) *)(src + OFFSET_AT(share, at));
     } else {
         FOR_EACH_IN_BATCH(k, at, first, share)
             batch->block[k] = PACK(ELEMENT, LOAD(ELEMENT, src + OFFSET_AT(share, at), COUNT_AT(share, at)));
     }
 }
+
+// Stores `reals`, an expression in `k`, for each vector of a batch.
+#define STORE_BATCH(dst, share, first, k, reals, quantization)                                                \
+    if (share.aligned) {                                                                                      \
+        FOR_EACH_IN_BATCH(k, at, first, share)                                                                \
+            *(global BLOCK(ELEMENT) *)(dst + OFFSET_AT(share, at)) =                                          \
+                PACK(ELEMENT, FROM_REAL(TYPE, reals, quantization));                                          \
+    } else {                                                                                                  \
+        FOR_EACH_IN_BATCH(k, at, first, share)                                                                \
+            STORE_REAL(TYPE, dst + OFFSET_AT(share, at), COUNT_AT(share, at), reals, quantization);           \
+    }
 
 #define REALS(batch, k, quantization) TO_REAL(TYPE, UNPACK(ELEMENT, batch.block[k]), quantization)
 

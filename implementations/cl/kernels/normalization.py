@@ -27,10 +27,9 @@ def _typed(call: Call) -> list[str]:
 _lane_kernel = functools.partial(cl_kernel, options=_typed, contiguous=True, in_place=True)
 
 
-@_lane_kernel("softmax")
+@_lane_kernel("softmax", options=lambda call: [*_typed(call), f"-DIS_LOG={call.log:d}"])
 def softmax(program: Program, queue: cl.CommandQueue, call: Call) -> Run:
-    params = *split_beta(call.beta), call.log
-    return plan_fold(program, queue, call, fold_shape(call.src.shape, call.axis), params)
+    return plan_fold(program, queue, call, fold_shape(call.src.shape, call.axis), split_beta(call.beta))
 
 
 @_lane_kernel("l2_normalize")

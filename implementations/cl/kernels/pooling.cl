@@ -2,6 +2,12 @@
 // One of EXTREME, SUM and SQUARES is defined. Whole planes go to the kernels of reduction.cl.
 #include "reduction.cl"
 
+#ifdef EXTREME
+#define IS_MAXIMUM 1
+#else
+#define IS_MAXIMUM 0
+#endif
+
 // The windows along one axis. Their divisor counts the places from `low` up to `high`.
 typedef struct {
     int length, windows, size, stride, before, low, high;
@@ -45,7 +51,14 @@ INLINE void pool(bool planar, global const ELEMENT *src, global ELEMENT *dst, Si
     src += ((long)down.first * cols.length + along.first) * step;
 
 #define TAP(i, j) channels_at(src + ((long)(i) * cols.length + (j)) * step, area, count, planar)
-#define TAKE(stored) total = merge(total, single(TO_REAL(TYPE, stored, src_quant), 0, params), params);
+#define ADD(stored) total = merge(total, single(TO_REAL(TYPE, stored, src_quant), 0, params), params);
+#define TAKE(stored)                                        \
+    {                                                       \
+        if (in_bytes)                                       \
+            greatest = max(greatest, CONVERT(int, stored)); \
+        else                                                \
+            ADD(stored)                                     \
+    }
 // All loads are under way before any is used. Those outside the input repeat one inside.
 #define UNROLLED(n)                                                                 \
     {                                                                               \
@@ -53,11 +66,14 @@ INLINE void pool(bool planar, global const ELEMENT *src, global ELEMENT *dst, Si
         UNROLL for (int k = 0; k < n * n; k++)                                      \
             taps[k] = TAP(min(k / n, down.inside - 1), min(k % n, along.inside - 1)); \
         UNROLL for (int k = 0; k < n * n; k++)                                      \
-            if (k / n < down.inside && k % n < along.inside)                        \
+            if (IS_MAXIMUM || (k / n < down.inside && k % n < along.inside))        \
                 TAKE(taps[k])                                                       \
     }
     const float4 params = 1;
     State total = empty(params);
+    // The greatest byte stands for the greatest value, so only it is dequantized.
+    const bool in_bytes = IS_MAXIMUM && sizeof(ELEMENT) == 1;
+    intv greatest = INT_MIN;
 #if !KV_CPU
     if (max(rows.size, cols.size) <= 2)
         UNROLLED(2)
@@ -68,6 +84,8 @@ INLINE void pool(bool planar, global const ELEMENT *src, global ELEMENT *dst, Si
         for (int i = 0; i < down.inside; i++)
             for (int j = 0; j < along.inside; j++)
                 TAKE(TAP(i, j))
+    if (in_bytes)
+        ADD(CONVERT(ELEMENT, greatest))
 
     const PASTE(ELEMENT, _lanes) pooled = {result(total, (long)down.counted * along.counted, params, dst_quant)};
     if (planar) {

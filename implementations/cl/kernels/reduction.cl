@@ -36,13 +36,19 @@ INLINE State empty(float4 params) { return (State){{(Field)LOWEST, (Field)0}}; }
 
 INLINE State single(Field x, intv index, float4 params) { return (State){{ORIENTED(x), AS(FIELD, index)}}; }
 
-INLINE intv beats(Field x, Field best) { return ~(x <= best) & (best == best); }
+INLINE intv beats(Field x, Field best) { return !(x <= best) && best == best; }
+
+INLINE State chosen(intv wins, State winner, State holder)
+{
+    return (State){{wins ? winner.VALUE : holder.VALUE, AS(FIELD, wins ? INDEX(winner) : INDEX(holder))}};
+}
+
+#define APPEND(a, b, params) chosen(beats(b.VALUE, a.VALUE), b, a)
 
 INLINE State merge(State a, State b, float4 params)
 {
     const intv earlier = INDEX(b) < INDEX(a); // equivalent: equal indices come with equal values
-    const intv wins = beats(b.VALUE, a.VALUE) | (earlier & ~beats(a.VALUE, b.VALUE));
-    return (State){{wins ? b.VALUE : a.VALUE, AS(FIELD, wins ? INDEX(b) : INDEX(a))}};
+    return chosen(beats(b.VALUE, a.VALUE) | (earlier & ~beats(a.VALUE, b.VALUE)), b, a);
 }
 
 INLINE intv result(State state, long length, float4 params, Quantization quantization) { return INDEX(state); }
