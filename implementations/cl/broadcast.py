@@ -14,6 +14,14 @@ from implementations.cl.program import Kernel
 from implementations.strided import Axis, Strides, broadcast_axes, by_strides, table_of
 from validation.implementation import Run
 
+_VECTORS_A_LINE = 8
+_ITEMS_THAT_FILL_A_GPU = 200_000
+
+
+def turns_for(items: int) -> int:
+    """How many of these pieces of work one work-item takes. Finding its place costs more than a piece."""
+    return min(max(items // _ITEMS_THAT_FILL_A_GPU, 1), 4)
+
 
 def plan_axes(
     kernel: Kernel, queue: cl.CommandQueue, axes: Sequence[Axis], widest: int, group: int, *arguments: Any
@@ -24,7 +32,11 @@ def plan_axes(
     """
     span = CPU_SPAN if is_cpu(queue.device) else GPU_ACCESS_BYTES // widest
     (cols, steps), *others = axes
-    runs = Axis(-(-cols // span), (*(step * span for step in steps), span))
+    across = -(-cols // span)
+    if others and not is_cpu(queue.device):
+        turns = turns_for(across * math.prod(axis.length for axis in others))
+        across = max(-(-across // turns), min(across, _VECTORS_A_LINE))
+    runs = Axis(across, (*(step * span for step in steps), span))
     walked = [runs, *(Axis(length, (*strides, 0)) for length, strides in others)]
     table, items = constants(queue, table_of(walked)), math.prod(axis.length for axis in walked)
     walk = np.int32(len(walked)), np.int64(items), np.int64(cols), np.array(steps[:2], np.int64)

@@ -48,3 +48,9 @@ def test_pad_keeps_every_bit(backend, shape, mode, data):
     widths = [data.draw(st.tuples(*[st.integers(0, n - (mode == "reflect"))] * 2)) for n in shape]
     got = kv.compute("pad", src, pad_width=widths, mode=mode, backend=backend)
     assert got.tobytes() == np.pad(src, widths, mode).tobytes()
+
+
+def test_pad_with_work_items_that_take_several_turns(backend):
+    src, widths = random_bits((500, 29, 201), "float16"), [[0, 0], [3, 9], [1, 2]]
+    got = kv.compute("pad", src, pad_width=widths, mode="reflect", backend=backend)
+    assert got.tobytes() == np.pad(src, widths, "reflect").tobytes()

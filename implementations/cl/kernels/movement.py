@@ -80,11 +80,13 @@ def pad(program: Program, queue: cl.CommandQueue, call: Call, group: int) -> Run
     @functools.lru_cache(maxsize=16)
     def plan(src: Strides, dst: Strides, misalignment: int) -> tuple[Any, ...]:
         along, down, *others = axes = _in_words(padded_axes(call, src, dst), call.mode, misalignment)
-        items = along.length * -(-down.length // _PAD_ROWS) * math.prod(axis.length for axis in others)
+        columns, runs = along.length * math.prod(axis.length for axis in others), -(-down.length // _PAD_ROWS)
+        strips = -(-runs // broadcast.turns_for(columns * runs))
+        items = columns * strips
         value = np.tile(element, along.src_stride // element.itemsize)
         table, sizes = constants(queue, np.array(axes, np.int64)), (np.int32(len(axes)), np.int64(items))
         kernel = getattr(program, f"pad{along.src_stride}")
-        return kernel, global_size([items], [1], [group]), table, *sizes, mode, value
+        return kernel, global_size([items], [1], [group]), table, *sizes, np.int64(strips), mode, value
 
     def run(src: Array, dst: Array) -> None:
         kernel, items, table, *arguments = plan(src.strides, dst.strides, (src.offset | dst.offset) % 16)

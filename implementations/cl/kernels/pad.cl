@@ -1,4 +1,4 @@
-// A work-item takes one column of ROWS rows, so neighbours stay neighbours whatever the alignment.
+// A work-item moves down one column, so neighbours stay neighbours whatever the alignment.
 // A column is one word wide, and a word may hold several elements.
 #include "tensor.h"
 
@@ -25,49 +25,45 @@ INLINE long next_index(ulong *item, ulong length)
 }
 
 // Where the work-item's column crosses row 0, as `place_on` has it, and in .s3 its first row.
-INLINE long4 locate_column(global const Axis *axes, int rank, int mode)
+INLINE long4 locate_column(global const Axis *axes, int rank, long strips, int mode)
 {
     ulong item = get_global_id(0);
     long3 column = place_on(axes[0], next_index(&item, axes[0].length), mode);
-    const long top = ROWS * next_index(&item, (axes[1].length + ROWS - 1) / ROWS);
+    const long top = ROWS * next_index(&item, strips);
     for (int axis = 2; axis < rank; axis++)
         column += place_on(axes[axis], next_index(&item, axes[axis].length), mode);
     return (long4)(column, top);
 }
 
-INLINE bool are_inside(Axis down, long top)
-{
-    // equivalent: the general path gives the same for any rows that a stricter test sends there
-    return top >= down.before && top + ROWS <= down.before + down.src_length;
-}
-
 #define WORD_AT(T, name, bytes) (*(global T *)(name + name##_start + (bytes)))
 
-// Rows that lie inside src need no mirror, and all their loads are under way together.
+// The `strips` work-items of a column take its runs of ROWS rows in turn. A run's loads go out together.
 #define DEFINE_PAD(bytes, T)                                                                          \
     kernel void pad##bytes(global const char *src, long src_start, global char *dst, long dst_start,  \
-                           global const Axis *axes, int rank, long items, int mode, T value)          \
+                           global const Axis *axes, int rank, long items, long strips, int mode,      \
+                           T value)                                                                   \
     {                                                                                                 \
         if (get_global_id(0) >= items)                                                                \
             return;                                                                                   \
         const Axis down = axes[1];                                                                    \
-        const long4 column = locate_column(axes, rank, mode);                                         \
-        const long top = column.s3;                                                                   \
-        T words[ROWS];                                                                                \
-        if (are_inside(down, top)) {                                                                  \
-            const long first = column.s0 + (top - down.before) * down.src_stride;                     \
-            UNROLL for (int y = 0; y < ROWS; y++)                                                     \
-                words[y] = column.s2 ? value : WORD_AT(T, src, first + y * down.src_stride);          \
-        } else {                                                                                      \
+        const long4 column = locate_column(axes, rank, strips, mode);                                 \
+        for (long top = column.s3; top < down.length; top += strips * ROWS) {                         \
+            const int rows = min(down.length - top, (long)ROWS);                                      \
+            const long inner = top - down.before, first = column.s0 + inner * down.src_stride;        \
+            const int inside = clamp(-inner, 0L, (long)ROWS);                                         \
+            const int after = clamp(down.src_length - inner, 0L, (long)ROWS);                         \
+            T words[ROWS];                                                                            \
             UNROLL for (int y = 0; y < ROWS; y++) {                                                   \
-                const long3 at = column.s012 + place_on(down, min(top + y, down.length - 1), mode);   \
-                words[y] = at.s2 ? value : WORD_AT(T, src, at.s0);                                    \
+                words[y] = value;                                                                     \
+                if (y >= inside && y < after && !column.s2)                                           \
+                    words[y] = WORD_AT(T, src, first + y * down.src_stride);                          \
+                else if (mode != CONSTANT && y < rows)                                                \
+                    words[y] = WORD_AT(T, src, column.s0 + place_on(down, top + y, mode).s0);         \
             }                                                                                         \
+            UNROLL for (int y = 0; y < ROWS; y++)                                                     \
+                if (y < rows)                                                                         \
+                    WORD_AT(T, dst, column.s1 + (top + y) * down.dst_stride) = words[y];              \
         }                                                                                             \
-        const int rows = min(down.length - top, (long)ROWS);                                          \
-        UNROLL for (int y = 0; y < ROWS; y++)                                                         \
-            if (y < rows)                                                                             \
-                WORD_AT(T, dst, column.s1 + (top + y) * down.dst_stride) = words[y];                  \
     }
 
 DEFINE_PAD(1, uchar)

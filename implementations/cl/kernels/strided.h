@@ -25,11 +25,12 @@ INLINE long4 locate(global const long *axes, int rank, ulong point)
     const long4 at = locate(axes, rank, get_global_id(0)); \
     for (long x = 0, x##_end = min(cols - at.s3, (long)SPAN); x < x##_end; x += LANES)
 #else
+// On a GPU, the work-items of a row take its vectors in turn.
 #define FOR_EACH_STRIDED_VECTOR(at, x)                     \
     if (get_global_id(0) >= items)                         \
         return;                                            \
     const long4 at = locate(axes, rank, get_global_id(0)); \
-    const long x = 0;
+    _Pragma("nounroll") for (long x = 0, x##_leap = axes[0] * LANES; x < cols - at.s3; x += x##_leap)
 #endif
 
 #define LEFT(at, x) (cols - at.s3 - x)
