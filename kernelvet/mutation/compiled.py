@@ -1,6 +1,7 @@
 """What the device's compiler makes of a source: which lines it uses, and whether two sources are the same."""
 
 import contextlib
+import hashlib
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -39,9 +40,9 @@ def compiled(scheduler: Scheduler, text: str, options: Sequence[str]) -> bytes |
     if header := re.search(rb"/program\.bc(....)", binary, re.DOTALL):
         bitcode = binary[header.end() : header.end() + int.from_bytes(header[1], "little")]
         try:
-            return re.sub(
-                r"(?m)^(source_filename|; ModuleID).*", "", str(llvm.parse_bitcode(bitcode))
-            ).encode()
+            code = re.sub(r"(?m)^(source_filename|; ModuleID).*", "", str(llvm.parse_bitcode(bitcode)))
+            # LLVM numbers the name of a type that it has met before in this process.
+            return re.sub(r"(%(?:struct|union)\.\w+)(?:\.\d+)+", r"\1", code).encode()
         except RuntimeError:  # From a newer LLVM: no mutant is then shown to be equivalent.
             pass
     return binary
@@ -49,5 +50,7 @@ def compiled(scheduler: Scheduler, text: str, options: Sequence[str]) -> bytes |
 
 def used_lines(scheduler: Scheduler, text: str, options: Sequence[str]) -> set[int] | None:
     """The lines, counted from 0, that become code; None if the compiler does not tell."""
+    # PoCL's cache sees only the preprocessed text, and would give the line numbers from before an edit.
+    text += f"\ntypedef int kernelvet_{hashlib.sha256(text.encode()).hexdigest()};"
     code = compiled(scheduler, text, [*options, "-g", "-cl-opt-disable"]) or b""
     return {int(line) - 1 for line in re.findall(rb"!DILocation\(line: (\d+)", code)} or None
