@@ -14,6 +14,7 @@ from validation.errors import require
 from validation.window import round_up
 
 CHUNK_WORDS = 32
+CPU_WORDS_PER_ITEM = 8
 
 
 class Marks:
@@ -24,7 +25,7 @@ class Marks:
         self._program, self._queue, self._group = program, queue, group
         self._words = round_up(-(-size // 32), CHUNK_WORDS * group)
         self._chunks = self._words // CHUNK_WORDS
-        self._items = self._chunks if is_cpu(queue.device) else self._words
+        self._items = self._words // (CPU_WORDS_PER_ITEM if is_cpu(queue.device) else 1)
         self.bits, self.counts, self.starts = (
             self.bitmap(),
             *(words(queue, self._chunks + 1) for _ in range(2)),

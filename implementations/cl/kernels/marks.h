@@ -16,7 +16,7 @@ INLINE uint lowest_bit(uint word) { return popcount(~word & (word - 1)); }
     for (uint rest = word, index; index = 32 * (word_index) + lowest_bit(rest), rest; rest &= rest - 1)
 
 // Kernels over the set take WORDS_PER_ITEM words a work-item, which divides a chunk.
-#define WORDS_PER_ITEM (KV_CPU ? CHUNK_WORDS : 1)
+#define WORDS_PER_ITEM (KV_CPU ? 8 : 1)
 #define FOR_EACH_WORD(w) \
     for (uint w = get_global_id(0) * WORDS_PER_ITEM; w < (get_global_id(0) + 1) * WORDS_PER_ITEM; w++)
 
