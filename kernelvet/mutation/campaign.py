@@ -22,6 +22,9 @@ from validation.implementation import Implementation
 
 BuildOptions = tuple[str, ...]
 
+MOST_KERNELS = 4
+"""A mutant of a shared header is tried in so many of the kernels that use its line."""
+
 _subject = lru_cache(maxsize=512)(lambda case, checker: Subject(case, checker.tolerances))
 
 
@@ -85,7 +88,7 @@ class Target:
 
 
 def _run(checker: Checker, mutant: Mutant, targets: Sequence[Target]) -> Record:
-    """A mutant in a shared header is caught if any kernel that uses it shows it."""
+    """A mutant in a shared header is caught if any of these kernels shows it."""
     first, outcomes = targets[0], []
     try:
         for target in targets:
@@ -123,14 +126,13 @@ def plan_mutants(
     for target in (Target(kernel, options) for kernel in kernels):
         for mutant in filter(target.builds_with, target.source.mutants):
             users.setdefault(mutant, []).append(target)
-    chosen = set(random.Random(options.seed).sample(list(users), min(sample or len(users), len(users))))
-    return [
-        Task(
-            targets[0].kernel.operator,
-            targets[0].kernel.name,
-            mutant.id,
-            partial(_run, mutant=mutant, targets=targets),
+    rng = random.Random(options.seed)
+    chosen = set(rng.sample(list(users), min(sample or len(users), len(users))))
+    tasks = []
+    for mutant in filter(chosen.__contains__, users):
+        targets = rng.sample(users[mutant], min(MOST_KERNELS, len(users[mutant])))
+        first = targets[0].kernel
+        tasks.append(
+            Task(first.operator, first.name, mutant.id, partial(_run, mutant=mutant, targets=targets))
         )
-        for mutant, targets in users.items()
-        if mutant in chosen
-    ]
+    return tasks
