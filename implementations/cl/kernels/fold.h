@@ -69,20 +69,21 @@ INLINE State fold_share(Batch *held, global const ELEMENT *src, Share share, flo
 
 #define SLOT(f, item) (((f) << GROUP_BITS) + (item))
 
-INLINE State published(local VECTOR(FIELD) *board, int item, Share share)
+INLINE State published(local void *board, int item, Share share)
 {
     State state;
-    EACH_FIELD(f) state.field[f] = share.along ? ((local FIELD *)board)[SLOT(f, item)] : board[SLOT(f, item)];
+    EACH_FIELD(f) state.field[f] =
+        share.along ? ((local FIELD *)board)[SLOT(f, item)] : ((local VECTOR(FIELD) *)board)[SLOT(f, item)];
     return state;
 }
 
-INLINE void publish(local VECTOR(FIELD) *board, int item, Share share, State state)
+INLINE void publish(local void *board, int item, Share share, State state)
 {
     EACH_FIELD(f) {
         if (share.along)
             ((local FIELD *)board)[SLOT(f, item)] = FIRST_LANE(state.field[f]);
         else
-            board[SLOT(f, item)] = state.field[f];
+            ((local VECTOR(FIELD) *)board)[SLOT(f, item)] = state.field[f];
     }
 }
 
@@ -116,7 +117,7 @@ INLINE State merge_in_warp(State state, int members, float4 params)
 #endif
 
 // Every member gets the state of its whole team.
-INLINE State merge_team(State state, local VECTOR(FIELD) *board, Share share, float4 params)
+INLINE State merge_team(State state, local void *board, Share share, float4 params)
 {
 #if GROUP_BITS
     const int item = get_local_id(0);
@@ -154,7 +155,7 @@ INLINE State merge_team(State state, local VECTOR(FIELD) *board, Share share, fl
 
 INLINE void fold(bool along, global const ELEMENT *src, global DESTINATION *dst, global State *partial, Extent extent,
                  int segments, int phase, float4 params, Quantization src_quant, Quantization dst_quant,
-                 local VECTOR(FIELD) *board)
+                 local void *board)
 {
     const Share share = find_share(along, extent, src, dst);
     Batch held;
@@ -187,14 +188,14 @@ INLINE void fold(bool along, global const ELEMENT *src, global DESTINATION *dst,
 #endif
 }
 
-#define DEFINE_FOLD(name, along)                                                                                \
+#define DEFINE_FOLD(name, along, Slot)                                                                          \
     kernel void name(INPUT(ELEMENT, src), OUTPUT(DESTINATION, dst), global State *partial, Extent extent,       \
                      int segments, int phase, float4 params, Quantization src_quant, Quantization dst_quant)    \
     {                                                                                                           \
-        local VECTOR(FIELD) board[((FIELDS << GROUP_BITS) + LANES - 1) / (along ? LANES : 1)];                  \
+        local Slot board[FIELDS << GROUP_BITS];                                                                 \
         fold(along, ROW(src, 0), ROW(dst, 0), partial, extent, segments, phase, params, src_quant, dst_quant,   \
              board);                                                                                            \
     }
 
-DEFINE_FOLD(along, true)
-DEFINE_FOLD(across, false)
+DEFINE_FOLD(along, true, FIELD)
+DEFINE_FOLD(across, false, VECTOR(FIELD))
