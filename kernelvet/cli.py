@@ -36,6 +36,7 @@ app.add_typer(vectors_app, name="vectors")
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="kernelvet")
     except (UsageError, DeviceError, BuildError, OSError) as error:

@@ -28,7 +28,7 @@ def require(condition: object, message: str) -> None:
 def unknown(kind: str, name: object, known: Iterable[object]) -> str:
     """The message for a mistyped name, with the nearest known one."""
     names = [str(each) for each in known]
-    nearest = difflib.get_close_matches(str(name), names, n=1)
+    nearest = difflib.get_close_matches(str(name).lower(), names, n=1)
     if nearest:
         return f"unknown {kind} {name!r}; did you mean {nearest[0]!r}?"
     return f"unknown {kind} {name!r}; known: {', '.join(names) or 'none'}"

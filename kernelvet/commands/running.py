@@ -20,6 +20,7 @@ from kernelvet.engine.options import Options
 from kernelvet.engine.recorder import Recorder, run_record
 from kernelvet.engine.session import run_job
 from reports.outcome import Outcome
+from validation.case import label
 from validation.datasets.pictures import read_picture
 from validation.errors import UsageError
 from validation.tolerances import load_tolerances
@@ -73,6 +74,10 @@ def execute(job: Job, out: Path | None, spread: Spread, table: Table | None = No
         raise UsageError(
             f"no case matches {wanted}" if job.options.case or job.keyword else "nothing to check"
         )
+    if job.options.images and not any(
+        f"fill:{label(Path(x))}" in task.case for x in job.options.images for task in job.all_tasks
+    ):
+        raise UsageError("--image needs an operator that takes pictures, such as convolution")
     workers = spread.workers(planned)
     shard = {"shard": job.shard, "selection": job.selection} if job.shard else {}
     recorder = Recorder(out, run_record(command_line(), job.options, **shard), keep=bool(table))

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from kernelvet.contract import Contract
 from kernelvet.engine.options import ROUNDS, Options
-from validation.case import Case, case_id, parse_case_id
+from validation.case import Case, case_id, label, parse_case_id
 from validation.datasets.algebra import Choices, Scope
 from validation.datasets.pictures import PHOTO_SHAPE, read_picture
-from validation.errors import InvalidArgument
+from validation.errors import InvalidArgument, UsageError
 from validation.operator import Operator
 from validation.tensor import Shape
 from validation.window import round_up
@@ -51,7 +51,10 @@ def dataset_rows(operator: Operator, options: Options, scope: Scope) -> list[Cho
     if options.mode == "nightly":
         rows += operator.nightly.rows(replace(scope, rounds=1))
     on_photo = [row for row in rows if (row.get("shape"), row.get("fill")) == (PHOTO_SHAPE, "photo")]
-    for path in map(Path, options.images):
+    pictures = {label(Path(each)): Path(each) for each in options.images}
+    if len(pictures) < len({Path(each).resolve() for each in options.images}):
+        raise UsageError("two pictures have the same file name, which is all that a case's id shows of them")
+    for path in pictures.values():
         rows += [row | {"shape": read_picture(path).shape, "fill": path} for row in on_photo]
     return rows
 

@@ -184,6 +184,8 @@ def test_list_help_and_the_docs_agree(cli):
         ("run phase --case phase_type:signd", "did you mean 'signed'"),
         ("run phase --shard 3/2", "I/N"),
         ("run phase --image k.py", "cannot read the picture"),
+        ("run activation --image a/p.png", "an operator that takes pictures"),
+        ("run sobel --image a/p.png b/p.png", "the same file name"),
         ("run phase --host -oProxyCommand=x", "--host takes"),
         ("run phase --out k.py", "cannot write"),
         ("runn", "run"),
@@ -206,6 +208,9 @@ def test_a_usage_error_names_its_cause(arguments, says, cli, tmp_path):
     (tmp_path / "broken.py").write_text("x = 1\ny = z\n")
     (tmp_path / "raising.py").write_text(OPERATOR % "1 // 0")
     (tmp_path / "misshapen.py").write_text(OPERATOR % "src.ravel()[:1]")
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        Image.new("L", (9, 9)).save(tmp_path / name / "p.png")
     for name in ("empty.py", "empty.npz"):
         (tmp_path / name).touch()
     np.savez(tmp_path / "pickled.npz", cases=np.array({"format": 1}))

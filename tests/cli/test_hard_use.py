@@ -7,8 +7,11 @@ import signal
 import subprocess
 import sys
 import time
+import tracemalloc
 
 import pytest
+
+import kernelvet as kv
 
 SLOW = """
 import os, time
@@ -129,3 +132,22 @@ def test_two_runs_share_a_cold_cache_and_a_damaged_one(cli, tmp_path):
         path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     done = cli("run", "derivative", "-k", "x33", env=cache)
     assert files and done.returncode == 0 and "skipped" not in done.output, done.output
+
+
+def test_a_cache_that_cannot_be_written_is_done_without(cli, tmp_path):
+    (tmp_path / "file").touch()
+    done = cli("run", "derivative", "-k", "x33", env={"KERNELVET_CACHE": str(tmp_path / "file" / "cache")})
+    assert done.returncode == 0 and "skipped" not in done.output, done.output
+
+
+def test_memory_grows_in_proportion_to_the_image():
+    def peak(shape):
+        tracemalloc.start()
+        try:
+            kv.check(kv.built_in("sobel", "cpu"), case=f"border:replicate/shape:{shape}/fill:photo")
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak("8x8")
+    assert peak("2000x2500") < 11 * peak("500x1000") < 11 * 100 * 500 * 1000
