@@ -103,6 +103,9 @@ def conv2d(
 
     `activation` and quantized tensors are as in `fully_connected`. Quantized `weights` may also be *per
     channel*: int8 with offset 0 and a list of `O` scales.
+
+    Padding with zeros differs from leaving taps out only for weights that are not finite. The cases have
+    such weights only where there is no padding, so a kernel may do either.
     """
     operands = centred(src, src_quant), centred(weights, weights_quant)
     sums = conv_sums(*operands, stride, padding, dilation, groups, layout)

@@ -15,7 +15,8 @@ INLINE Strip own_strip(Product p)
     const ulong id = get_global_id(0), line = id / vectors, plane = line / second, item = plane / third;
     const uint first = (id - line * vectors) * LANES, inner = line - plane * second, outer = plane - item * third;
     const int count = min(length - first, (uint)LANES);
-    return CHANNELS_LAST ? (Strip){item, first, outer * STRIP, inner, count} : (Strip){item, outer, inner * STRIP, first, count};
+    return CHANNELS_LAST ? (Strip){item, first, outer * STRIP, inner, count}
+                         : (Strip){item, outer, inner * STRIP, first, count};
 }
 
 #define DST_INDEX(s) (dst_index(p, dst_offset, dst_pitch, s.item, s.top, s.x) + s.output * STEP(dst, channel))
@@ -27,7 +28,7 @@ INLINE sumv inputs(Product p, Strip s, global const ELEMENT *line, long step, ui
     // equivalent: a shortcut past the loop below
     if (x < p.x.length && (CHANNELS_LAST ? p.outputs == 1 : p.x.stride == 1 && p.x.length - x >= s.count))
         return WIDEN(src, LOAD(ELEMENT, line + (CHANNELS_LAST ? x * step + s.output : x), s.count));
-    element_lanes stored = {(VECTOR(ELEMENT))0};
+    element_lanes stored = {(VECTOR(ELEMENT))0}; // equivalent: lanes that are not found are not added
     int_lanes found = {(intv)0};
     EACH_LANE(lane, s.count) {
         const uint at = CHANNELS_LAST ? x : x + lane * p.x.stride;
@@ -57,14 +58,16 @@ kernel void any_filter(DEPTHWISE_PARAMETERS)
                 const uint y = POSITION(y, s.top + n, i);
                 if (y < p.y.length) {
                     intv inside;
-                    const sumv value = inputs(p, s, src + y * STEP(src, y), STEP(src, x), POSITION(x, s.x, j), &inside);
+                    const uint x = POSITION(x, s.x, j);
+                    const sumv value = inputs(p, s, src + y * STEP(src, y), STEP(src, x), x, &inside);
                     sums[n] = inside ? MULTIPLY_ADD(value, weight, sums[n]) : sums[n];
                 }
             }
         }
     UNROLL_ON_GPU for (int n = 0; n < STRIP; n++)
         if (s.top + n < p.y.outputs)
-            store_result(finished(sums[n], 0, s.output, s.count, p, RESULT), DST_INDEX(s) + n * STEP(dst, y), s.count, RESULT);
+            store_result(finished(sums[n], 0, s.output, s.count, p, RESULT),
+                         DST_INDEX(s) + n * STEP(dst, y), s.count, RESULT);
 }
 
 #if !KV_CPU
@@ -81,7 +84,8 @@ INLINE void three_by_three(int stride, DEPTHWISE_PARAMETERS)
     sumv filter[3][3], sums[STRIP];
     UNROLL for (int i = 0; i < 3; i++)
         UNROLL for (int j = 0; j < 3; j++) {
-            const sumv weight = WIDEN(weights, LOAD_ALIGNED(ELEMENT, weights + i * STEP(weights, y) + j * STEP(weights, x)));
+            global const ELEMENT *at = weights + i * STEP(weights, y) + j * STEP(weights, x);
+            const sumv weight = WIDEN(weights, LOAD_ALIGNED(ELEMENT, at));
             filter[i][j] = left + j < p.x.length ? weight : (sumv)0;
         }
     EACH_ROW(n) sums[n] = 0;

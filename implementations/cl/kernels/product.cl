@@ -59,7 +59,8 @@ INLINE void multiply(int across, int down, int side, bool whole, local sumv *row
         pixels[n] = pixel_at(p, PLANE_PIXEL(plane) + min(first_pixel + own_pixel + n * pixels_at_once, t.pixels - 1));
         inputs[n] = input_at(p, src_pitch, pixels[n], i, j);
     }
-    global const SUM *weights = packed + (first_term + id / vectors) * packed_pitch + first_output + id % vectors * LANES;
+    global const SUM *weights = packed + (first_term + id / vectors) * packed_pitch;
+    weights += first_output + id % vectors * LANES;
 
 #if KV_CPU
     const int x = id % across, y = id / across;
@@ -77,7 +78,8 @@ INLINE void multiply(int across, int down, int side, bool whole, local sumv *row
         VECTOR(ELEMENT) next_inputs[MAX_LOADS];
         sumv next_weights[MAX_LOADS];
         if (term < last_term) {
-            EACH_INPUT(n) next_inputs[n] = load_channels(p, src + max(inputs[n], 0L), STEP(src, channel), channel, whole);
+            EACH_INPUT(n)
+                next_inputs[n] = load_channels(p, src + max(inputs[n], 0L), STEP(src, channel), channel, whole);
             EACH_WEIGHT(n) next_weights[n] = LOAD_ALIGNED(SUM, weights + n * items / vectors * packed_pitch);
             weights += DEPTH * packed_pitch;
         }
@@ -94,13 +96,15 @@ INLINE void multiply(int across, int down, int side, bool whole, local sumv *row
         }
         if (term < last_term) {
             const int pixel_line = PIXELS(row_line, col_line), output_line = OUTPUTS(row_line, col_line);
-            local SUM *pixel_tile = (local SUM *)(PIXELS(row_tiles, col_tiles) + (filling + chunk * LANES) * pixel_line);
+            local SUM *pixel_tile =
+                (local SUM *)(PIXELS(row_tiles, col_tiles) + (filling + chunk * LANES) * pixel_line);
             local sumv *output_tile = OUTPUTS(row_tiles, col_tiles) + (filling + id / vectors) * output_line;
             EACH_INPUT(n) {
                 const sum_lanes values = {WIDEN(src, next_inputs[n])};
                 EACH_LANE(lane, LANES) {
                     const bool counts = inputs[n] >= 0 && (whole || channel + lane < p.channels);
-                    pixel_tile[lane * pixel_line * LANES + own_pixel + n * pixels_at_once] = counts ? values.lane[lane] : 0;
+                    const int at = lane * pixel_line * LANES + own_pixel + n * pixels_at_once;
+                    pixel_tile[at] = counts ? values.lane[lane] : 0;
                 }
             }
             EACH_WEIGHT(n) output_tile[n * items / vectors * output_line + id % vectors] = next_weights[n];
@@ -128,7 +132,8 @@ INLINE void multiply(int across, int down, int side, bool whole, local sumv *row
         UNROLL for (int m = 0; m < PIXELS(MAX_SIDE * LANES, MAX_SIDE); m++) if (m < side * PIXELS(LANES, 1)) {
             const Place place = place_of(p, dst_offset, dst_pitch, PLANE_PIXEL(plane) + PIXEL_OF(m));
             UNROLL for (int n = 0; n < OUTPUTS(MAX_SIDE * LANES, MAX_SIDE); n++) if (n < side * OUTPUTS(LANES, 1))
-                put(sums[PIXELS(m, n)][OUTPUTS(m, n)], LANES, place, 0, PLANE_OUTPUT(plane) + OUTPUT_OF(n), p, PLAIN_RESULT);
+                put(sums[PIXELS(m, n)][OUTPUTS(m, n)], LANES, place, 0, PLANE_OUTPUT(plane) + OUTPUT_OF(n),
+                    p, PLAIN_RESULT);
         }
         return;
     }

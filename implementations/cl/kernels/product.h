@@ -7,7 +7,11 @@
 
 typedef struct { long rows, cols; } Step;
 typedef struct { Step item, channel, y, x; } Steps;
-typedef struct { uint length, outputs, taps, stride, before, dilation, first_tap; int tap_step; uint first_output, output_step; } Axis;
+typedef struct {
+    uint length, outputs, taps, stride, before, dilation, first_tap;
+    int tap_step;
+    uint first_output, output_step;
+} Axis;
 
 typedef struct {
     Steps src, weights, dst;
@@ -69,7 +73,11 @@ typedef PASTE(ELEMENT, _lanes) element_lanes;
 #define RESULT f, addend, addend_offset, addend_pitch, addend_rows, scales, dst, dst_offset, dst_pitch
 
 // Most results have just a clamp and a bias. Where that is known, passing PLAIN_RESULT drops the code for the rest.
-INLINE bool is_plain(Finish f, global const long *addend_rows) { return !(f.function || f.scalar_addend || addend_rows); }
+INLINE bool is_plain(Finish f, global const long *addend_rows)
+{
+    return !(f.function || f.scalar_addend || addend_rows);
+}
+
 INLINE Finish plain(Finish f)
 {
     f.function = f.scalar_addend = 0;
@@ -134,7 +142,8 @@ INLINE sumv finished(sumv sum, long pixel, int output, int count, Product p, RES
     sum *= f.alpha;
     if (addend) {
         global const ELEMENT *row = ROW(addend, addend_rows ? addend_rows[pixel] : 0);
-        const VECTOR(ELEMENT) c = f.scalar_addend ? (VECTOR(ELEMENT))(*row) : PER_OUTPUT(ELEMENT, row + output, count);
+        const VECTOR(ELEMENT) c =
+            f.scalar_addend ? (VECTOR(ELEMENT))(*row) : PER_OUTPUT(ELEMENT, row + output, count);
         sum += f.beta * TO_REAL(TYPE, c, 0);
     }
     if (f.function)

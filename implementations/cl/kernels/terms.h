@@ -54,7 +54,7 @@ kernel void pack(Product p, Tiling t, INPUT(ELEMENT, weights), global sumv *pack
     at += (PLANE_OUTPUT(plane) + output) * STEP(weights, item) + channel * STEP(weights, channel);
     at += i * STEP(weights, y) + j * STEP(weights, x);
     const int count = used && channel < p.channels ? min(p.outputs - output, LANES) : 0;
-    element_lanes stored = {(VECTOR(ELEMENT))0};
+    element_lanes stored = {(VECTOR(ELEMENT))0}; // equivalent: outputs past the last are never stored
     EACH_LANE(lane, count) stored.lane[lane] = at[lane * STEP(weights, item)];
     const long line = (long)plane * t.terms + (used ? tap * t.channels + channel : term);
     packed[(line * t.outputs + output) / LANES] = count > 0 ? WIDEN(weights, stored.vector) : (sumv)0;
