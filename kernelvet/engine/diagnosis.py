@@ -38,9 +38,13 @@ def _places(wrong: Array) -> Iterator[tuple[str, Array]]:
     flat = np.arange(wrong.size).reshape(wrong.shape)
     column, row = flat % width, flat // width % height
     first, first_column, first_row = (int(each[wrong].min()) for each in (flat, column, row))
-    if first >= height * width:
-        yield "wrong after the first image: leading axes", flat >= first - first % (height * width)
-    for position, start, length in ((flat, first, wrong.size), (column, first_column, width)):
+    image, within = divmod(first, height * width)
+    if image:
+        yield "wrong after the first image: leading axes", flat >= first - within
+    starts = [(column, first_column, width)]
+    if not (image and within < width):  # Where an image begins, that is the likelier reason.
+        starts.append((flat, first, wrong.size))
+    for position, start, length in starts:
         if start >= 255 and (length - start >= 128 or start % 2**15 == 0):
             yield "wrong past a certain size: an index overflows or a launch is too small", position >= start
     if wrong.size - first < min(128, width):

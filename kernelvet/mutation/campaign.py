@@ -2,16 +2,20 @@
 
 import random
 import tempfile
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache, partial
+from typing import Any
 
+from implementations.cl.device import is_cpu
 from implementations.cl.library import load_source
 from implementations.cl.scheduler import get_scheduler
 from kernelvet.contract import Contract
+from kernelvet.engine import trial
 from kernelvet.engine.checker import COMPILE_ONCE, DEADLINE_SECONDS, Checker, Record
 from kernelvet.engine.examination import Examination, Finding, Subject
 from kernelvet.engine.options import Options
-from kernelvet.engine.sandbox import Sandbox
+from kernelvet.engine.sandbox import PASSED_ON, Sandbox
 from kernelvet.engine.selection import select_cases
 from kernelvet.engine.tasks import Task, chosen_kernels
 from kernelvet.mutation.compiled import compiled, used_lines
@@ -24,28 +28,37 @@ BuildOptions = tuple[str, ...]
 
 MOST_KERNELS = 4
 """A mutant of a shared header is tried in so many of the kernels that use its line."""
+MOST_GPU_FORMS = 2
+
+LEAST_DEADLINE = 8.0
 
 _subject = lru_cache(maxsize=512)(lambda case, checker: Subject(case, checker.tolerances))
 
 
 @cache
-def _sandbox(device: str | None) -> tuple[Sandbox, object]:
+def _sandbox(device: str | None, gpu_form: bool) -> tuple[Sandbox, object]:
     """With a cache of its own, so that mutants do not pile up in the user's."""
     folder = tempfile.TemporaryDirectory(prefix="kernelvet-mutants-")
-    return Sandbox(device, COMPILE_ONCE | {"KERNELVET_CACHE": folder.name}), folder
+    form = {"KERNELVET_CL_GPU_FORM": "1"} if gpu_form else {}
+    return Sandbox(device, COMPILE_ONCE | form | {"KERNELVET_CACHE": folder.name}), folder
 
 
 class Target:
     """One kernel, with its cases grouped by the build that they use."""
 
     def __init__(self, kernel: Implementation, options: Options) -> None:
-        self.kernel, self.source = kernel, Source(load_source(kernel))
+        self.kernel, self.options, self.source = kernel, options, Source(load_source(kernel))
         self.scheduler = get_scheduler(options.device)
         self.builds: dict[BuildOptions, list[Case]] = {}
         for case in select_cases(Contract(kernel), options)[0]:
             self.builds.setdefault(tuple(kernel.build_options(case.call)), []).append(case)
         self._lines = {build: self._used_lines(build) for build in self.builds}
         self._original = cache(partial(compiled, self.scheduler, self.source.text))
+
+    @property
+    def has_gpu_form(self) -> bool:
+        """Whether a GPU would compile the source otherwise than this device does."""
+        return is_cpu(self.scheduler.device) and "KV_CPU" in self.source.text
 
     def _used_lines(self, build: BuildOptions) -> set[int]:
         used = used_lines(self.scheduler, self.source.unnumbered(), build)
@@ -58,45 +71,69 @@ class Target:
         line = self.source.mutants.get(mutant)
         return [build for build, lines in self._lines.items() if line in lines]
 
-    def try_mutant(self, checker: Checker, mutant: Mutant) -> Record:
+    def try_mutant(self, checker: Checker, mutant: Mutant, gpu_form: bool = False) -> Record:
         text, outcome = self.source.with_mutant(mutant), "equivalent"
+        sandbox = _sandbox(self.options.device, gpu_form)[0]
         for build in self.builds_with(mutant):
-            code = compiled(self.scheduler, text, build)
+            options, started = build + ("-DKV_CPU=0",) * gpu_form, time.perf_counter()
+            code = compiled(self.scheduler, text, options)
+            # Many mutants hang. A step may include a whole build, which takes some times as long as this.
+            deadline = self.options.timeout or LEAST_DEADLINE + 30 * (time.perf_counter() - started)
             if code is None:
                 return {"outcome": "uncompiled"}
-            if code == self._original(build):
+            if code == self._original(options):
                 continue
-            outcome = "survived"
-            for case in self.builds[build]:
-                finding = self._examine(checker, case, text)
+            outcome, cases = "survived", self.builds[build]
+            for case in cases:
+                subject = _subject(case, checker)
+                finding = self._examine(sandbox, subject, deadline, text)
                 if finding.mishap == "build":
                     return {"outcome": "uncompiled"}
                 if finding.status != "passed":
-                    if checker.examine(self.kernel, _subject(case, checker)).status != "passed":
+                    if checker.examine(self.kernel, subject).status != "passed":
                         raise UsageError(
                             f"{self.kernel.name} fails {case.id} as it is: mend that before mutating it"
                         )
+                    cases.sort(key=lambda each: each is not case)  # It may well catch the next one too.
                     return {"outcome": "caught", "caught_by": f"{self.kernel.operator}/{case.id}"}
         return {"outcome": outcome}
 
-    def _examine(self, checker: Checker, case: Case, text: str) -> Finding:
-        deadline, settings = checker.options.timeout or 2 * DEADLINE_SECONDS, checker.describe(self.kernel)[1]
-        sandbox = _sandbox(checker.options.device)[0]
-        return Examination(
-            self.kernel, _subject(case, checker), sandbox, deadline, settings, text, explain=False
-        ).run()
+    def _examine(self, sandbox: Sandbox, subject: Subject, deadline: float, text: str) -> Finding:
+        settings = _settings(self.kernel, sandbox)
+        try:
+            return Examination(self.kernel, subject, sandbox, deadline, settings, text, explain=False).run()
+        except PASSED_ON:  # Such as a list of corners so long that no buffer could hold it.
+            return Finding("failed")
+
+
+@cache
+def _settings(kernel: Implementation, sandbox: Sandbox) -> list[dict[str, Any]]:
+    return sandbox.call(kernel, DEADLINE_SECONDS, trial.describe)[1]
+
+
+def _outcomes(checker: Checker, mutant: Mutant, targets: Sequence[Target]) -> Iterator[Record]:
+    survived_in = []
+    for target in targets:
+        yield (result := target.try_mutant(checker, mutant))
+        if result["outcome"] == "survived" and target.has_gpu_form:
+            survived_in.append(target)
+    # What work-items share lies idle in the CPU form, whose groups have one each.
+    for target in survived_in[:MOST_GPU_FORMS]:
+        if (result := target.try_mutant(checker, mutant, gpu_form=True))["outcome"] == "caught":
+            yield result
 
 
 def _run(checker: Checker, mutant: Mutant, targets: Sequence[Target]) -> Record:
     """A mutant in a shared header is caught if any of these kernels shows it."""
     first, outcomes = targets[0], []
     try:
-        for target in targets:
-            outcomes.append(target.try_mutant(checker, mutant))
-            if outcomes[-1]["outcome"] in ("caught", "uncompiled"):
+        for outcome in _outcomes(checker, mutant, targets):
+            outcomes.append(outcome)
+            if outcome["outcome"] in ("caught", "uncompiled"):
                 break
     finally:
-        _sandbox(checker.options.device)[0].stop()  # The mutant may have damaged its process.
+        for gpu_form in (False, True):
+            _sandbox(checker.options.device, gpu_form)[0].stop()  # The mutant may have damaged its process.
     order = ["caught", "uncompiled", "survived", "equivalent"]
     result = min(outcomes, key=lambda each: order.index(each["outcome"]))
     if result["outcome"] == "equivalent":

@@ -34,7 +34,7 @@ _DEFINITION = re.compile(
     r"|(?:__)?constant\s[^=;(]*?(\w+)\s*(?:\[[^=;(]*)?=[^;]*;)",
     re.MULTILINE,
 )
-_EXCUSE = re.compile(r"//\s*equivalent:\s*(\S.*)")
+_EXCUSE = re.compile(r"/[/*]\s*equivalent:\s*(\S.*?)\s*(?:\*/|$)")
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ class Source:
     def excuse(self, mutant: Mutant) -> str | None:
         """The author's reason why this line's survivors change no result: `// equivalent: why`."""
         at = self.mutants[mutant]
-        above = self.lines[at - 1] if self.lines[at - 1].lstrip().startswith("//") else ""
+        above = self.lines[at - 1] if self.lines[at - 1].lstrip().startswith(("//", "/*")) else ""
         found = _EXCUSE.search(self.lines[at]) or _EXCUSE.search(above)
         return found[1].strip() if found else None
 

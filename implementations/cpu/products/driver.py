@@ -109,12 +109,10 @@ def driver(word: Word, depthwise: bool) -> Function:
                 ready.value = number
                 stage(staged, src, job.src, image, padding, band)
                 if word == QUAD:
-                    taps = (
-                        tap_offsets,
-                        select(job.weights.zero == 0, 0, tap_table.width),
-                        in_words(image.channels),
+                    depth, words = select(job.weights.zero == 0, 0, tap_table.width), in_words(image.channels)
+                    zero_points.sum_inputs(
+                        input_sums, staged, pixel_offsets, pixels, tap_offsets, depth, words, job.src.zero
                     )
-                    zero_points.sum_inputs(input_sums, staged, pixel_offsets, pixels, *taps, job.src.zero)
 
             output = group * sizes.outputs + task % sizes.panels * PANEL
             width = minimum(minimum((group + 1) * sizes.outputs, sizes.all_outputs) - output, PANEL)

@@ -40,7 +40,7 @@ def sum_inputs(
     taps: Pointer,
     depth: Value,
     words: Value,
-    zero: Value,
+    zero: Value | int,
 ) -> None:
     """`sum(x - x0)` for each pixel, whose `depth` words lie in runs of `words`."""
     for pixel in loop(0, count):
@@ -53,7 +53,7 @@ def sum_inputs(
 
 
 def correct(
-    sums: Pointer, count: Value, weight_sums: Pointer, input_sums: Pointer, x0: Value, w0: Value
+    sums: Pointer, count: Value, weight_sums: Pointer, input_sums: Pointer, x0: Value | int, w0: Value | int
 ) -> None:
     by_output = [load(weight_sums + x, LANES) * x0 for x in _COLUMNS]
     for pixel in loop(0, count):
