@@ -6,11 +6,12 @@ __kernel void filter3x3(__global const uchar *src, __constant short *matrix, __g
     int16 sum = 0;
     for (int i = 0; i < 3; i++) {
         __global const uchar *row = src + clamp(y + i - 1, 0, height - 1) * width;
-        const int16 middle = convert_int16(vload16(0, row + x));
-        const int before = row[max(x - 1, 0)], after = row[min(x + 16, width - 1)];
-        sum += matrix[3 * i] * (int16)(before, middle.lo, middle.s89ab, middle.scde);
-        sum += matrix[3 * i + 1] * middle;
-        sum += matrix[3 * i + 2] * (int16)(middle.s123, middle.s4567, middle.hi, after);
+        uchar pixels[18];
+        pixels[0] = row[max(x - 1, 0)];
+        vstore16(vload16(0, row + x), 0, pixels + 1);
+        pixels[17] = row[min(x + 16, width - 1)];
+        for (int j = 0; j < 3; j++)
+            sum += matrix[3 * i + j] * convert_int16(vload16(0, pixels + j));
     }
     vstore16(convert_uchar16_sat(sum / divisor), 0, dst + y * width + x);
 }

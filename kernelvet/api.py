@@ -11,7 +11,7 @@ import numpy as np
 from kernelvet.backends import backend_kernels
 from kernelvet.contract import Contract
 from kernelvet.execution import Execute, executor, is_device_array, reference_executor
-from validation.call import Call
+from validation.call import Call, Values
 from validation.catalogue import find_operator
 from validation.errors import InvalidArgument, UsageError
 from validation.operator import Operator
@@ -51,7 +51,7 @@ class Configured:
             if _signature(out) != self._outputs:
                 out = self._fitted(out, self.call.fixed_outputs, "output")
         if self._operator.check_values:
-            self._operator.check(self.call, _Values(self.call, inputs))
+            self._operator.check(self.call, _values(self.call, inputs))
         results = self._execute(inputs, out)
         return results[0] if len(results) == 1 else results
 
@@ -75,18 +75,10 @@ class Configured:
         return arrays
 
 
-class _Values:
-    """Fetches inputs by name, so that an array leaves the device only if a check reads it."""
-
-    def __init__(self, call: Call, inputs: Sequence[Any]) -> None:
-        self._inputs = dict(zip(call.inputs, inputs, strict=False))
-
-    @property
-    def on_device(self) -> list[str]:
-        return [name for name, array in self._inputs.items() if is_device_array(array)]
-
-    def __call__(self, name: str) -> Array:
-        return to_host(self._inputs[name])
+def _values(call: Call, inputs: Sequence[Any]) -> Values:
+    named = dict(zip(call.inputs, inputs, strict=False))
+    on_device = [name for name, array in named.items() if is_device_array(array)]
+    return Values(lambda name: to_host(named[name]), on_device)
 
 
 def to_device(array: Any, device: str | None = None) -> Any:
@@ -133,7 +125,7 @@ def validate(operator: str, /, *inputs: Any, **params: Any) -> Status:
         declared = find_operator(operator)
         call = declared.bind([_info(each) for each in inputs], params)
         if not any(isinstance(each, TensorInfo) for each in inputs):
-            declared.check(call, _Values(call, [*inputs, *[None] * len(call.inputs)]))
+            declared.check(call, _values(call, [*inputs, *[None] * len(call.inputs)]))
     except InvalidArgument as error:
         return Status(str(error))
     return Status()

@@ -1,9 +1,10 @@
 """One valid use of an operator, without its data."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
-from validation.tensor import TensorInfo
+from validation.tensor import Array, TensorInfo
 
 
 @dataclass(frozen=True)
@@ -50,3 +51,14 @@ class Call:
         inputs = ", ".join(f"{name}: {info}" for name, info in self.inputs.items() if info)
         params = ", ".join(f"{name}={value!r}" for name, value in self.params.items() if value is not None)
         return f"{self.operator}({'; '.join(filter(None, [inputs, params]))})"
+
+
+@dataclass(frozen=True)
+class Values:
+    """`values(name)` fetches an input, so that an array leaves its device only if a check reads it."""
+
+    fetch: Callable[[str], Any]
+    on_device: Collection[str] = ()
+
+    def __call__(self, name: str) -> Array:
+        return self.fetch(name)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from validation.call import Call
+from validation.call import Call, Values
 from validation.datasets.algebra import EMPTY, Dataset
 from validation.datasets.standard import elementwise_cases, elementwise_workloads
 from validation.errors import InvalidArgument, UsageError, require, unknown
@@ -56,7 +56,7 @@ class Operator:
     inputs: Sequence[str] | Callable[[Mapping[str, Any]], Sequence[str]] = ("src",)
     params: Mapping[str, Param] = field(default_factory=dict)
     outputs: Callable[[Call], TensorInfo | Mapping[str, TensorInfo]] = like_inputs
-    check_values: Callable[[Call, Callable[[str], Array]], None] | None = None
+    check_values: Callable[[Call, Values], None] | None = None
     valid_mask: Callable[["Truth", str], Array | None] | None = None
     cases: Dataset | None = None
     nightly: Dataset = EMPTY
@@ -92,8 +92,8 @@ class Operator:
         except InvalidArgument as error:
             raise InvalidArgument(f"{self.name}: {error}") from None
 
-    def check(self, call: Call, values: Callable[[str], Array]) -> None:
-        """Refuse data that the operator does not accept. `values(name)` fetches an input."""
+    def check(self, call: Call, values: Values) -> None:
+        """Refuse data that the operator does not accept."""
         try:
             if self.check_values:
                 self.check_values(call, values)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from kernelvet.engine.checker import Checker, Record, new_record
+from validation.call import Values
 from validation.case import Case, Input, label
 from validation.errors import InvalidArgument
 from validation.operator import Invalid, Operator
@@ -40,7 +41,7 @@ def check_refusal(checker: Checker, operator: Operator, invalid: Invalid) -> Rec
     case = Case.literal(operator, inputs, params | given)
     try:
         values = dict(zip(case.call.inputs, case.inputs(), strict=True))
-        operator.check(case.call, values.__getitem__)  # type: ignore[arg-type]
+        operator.check(case.call, Values(values.__getitem__))
         problem = f"{case.call} was accepted"
     except InvalidArgument as error:
         problem = "" if invalid.says in str(error) else f"the message lacks {invalid.says!r}: {error}"

@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache, partial
+from itertools import chain
 from typing import Any
 
 from implementations.cl.device import is_cpu
@@ -19,6 +20,7 @@ from kernelvet.engine.sandbox import PASSED_ON, Sandbox
 from kernelvet.engine.selection import select_cases
 from kernelvet.engine.tasks import Task, chosen_kernels
 from kernelvet.mutation.compiled import compiled, used_lines
+from kernelvet.mutation.equivalents import excuse
 from kernelvet.mutation.mutants import Mutant, Source
 from validation.case import Case
 from validation.errors import UsageError
@@ -78,7 +80,8 @@ class Target:
             options, started = build + ("-DKV_CPU=0",) * gpu_form, time.perf_counter()
             code = compiled(self.scheduler, text, options)
             # Many mutants hang. A step may include a whole build, which takes some times as long as this.
-            deadline = self.options.timeout or LEAST_DEADLINE + 30 * (time.perf_counter() - started)
+            usual = (LEAST_DEADLINE + 30 * (time.perf_counter() - started)) * (4 if gpu_form else 1)
+            deadline = self.options.timeout or usual
             if code is None:
                 return {"outcome": "uncompiled"}
             if code == self._original(options):
@@ -90,7 +93,13 @@ class Target:
                 if finding.mishap == "build":
                     return {"outcome": "uncompiled"}
                 if finding.status != "passed":
-                    if checker.examine(self.kernel, subject).status != "passed":
+                    sandbox.stop()
+                    original = (
+                        self._examine(sandbox, subject, deadline, self.source.text)
+                        if gpu_form
+                        else checker.examine(self.kernel, subject)
+                    )
+                    if original.status != "passed":
                         raise UsageError(
                             f"{self.kernel.name} fails {case.id} as it is: mend that before mutating it"
                         )
@@ -123,23 +132,25 @@ def _outcomes(checker: Checker, mutant: Mutant, targets: Sequence[Target]) -> It
             yield result
 
 
-def _run(checker: Checker, mutant: Mutant, targets: Sequence[Target]) -> Record:
+def _trial(checker: Checker, mutant: Mutant, targets: Sequence[Target]) -> Record:
     """A mutant in a shared header is caught if any of these kernels shows it."""
-    first, outcomes = targets[0], []
+    survived = False
     try:
-        for outcome in _outcomes(checker, mutant, targets):
-            outcomes.append(outcome)
-            if outcome["outcome"] in ("caught", "uncompiled"):
-                break
+        for result in _outcomes(checker, mutant, targets):
+            if result["outcome"] in ("caught", "uncompiled"):
+                return result
+            survived |= result["outcome"] == "survived"
     finally:
         for gpu_form in (False, True):
             _sandbox(checker.options.device, gpu_form)[0].stop()  # The mutant may have damaged its process.
-    order = ["caught", "uncompiled", "survived", "equivalent"]
-    result = min(outcomes, key=lambda each: order.index(each["outcome"]))
-    if result["outcome"] == "equivalent":
-        result["reason"] = "it compiles to the same code"
-    elif result["outcome"] == "survived" and (excuse := first.source.excuse(mutant)):
-        result = {"outcome": "equivalent", "reason": f"its author says: {excuse}"}
+    if survived:
+        return {"outcome": "survived"}
+    return {"outcome": "equivalent", "reason": "it compiles to the same code"}
+
+
+def _run(checker: Checker, mutant: Mutant, targets: Sequence[Target], reason: str | None) -> Record:
+    first = targets[0]
+    result = {"outcome": "equivalent", "reason": reason} if reason else _trial(checker, mutant, targets)
     return {
         "kind": "mutant",
         "operator": first.kernel.operator,
@@ -147,10 +158,17 @@ def _run(checker: Checker, mutant: Mutant, targets: Sequence[Target]) -> Record:
         "mutant": mutant.id,
         "file": mutant.file,
         "line": mutant.line,
-        "before": first.source.lines[first.source.mutants[mutant]].strip(),
+        "before": first.source.line_of(mutant).strip(),
         "after": first.source.changed_line(mutant).strip(),
         **result,
     }
+
+
+def _telling(targets: Sequence[Target]) -> list[Target]:
+    """The shortest kernels show a header's fault most plainly, and those with most cases use most of it."""
+    shortest = sorted(targets, key=lambda each: len(each.source.text))
+    busiest = sorted(targets, key=lambda each: -sum(map(len, each.builds.values())))
+    return list(dict.fromkeys(chain.from_iterable(zip(shortest, busiest, strict=True))))[:MOST_KERNELS]
 
 
 def plan_mutants(
@@ -167,9 +185,8 @@ def plan_mutants(
     chosen = set(rng.sample(list(users), min(sample or len(users), len(users))))
     tasks = []
     for mutant in filter(chosen.__contains__, users):
-        targets = rng.sample(users[mutant], min(MOST_KERNELS, len(users[mutant])))
-        first = targets[0].kernel
-        tasks.append(
-            Task(first.operator, first.name, mutant.id, partial(_run, mutant=mutant, targets=targets))
-        )
+        targets = _telling(users[mutant])
+        first, reason = targets[0].kernel, excuse(mutant, targets[0].source.line_of(mutant))
+        run = partial(_run, mutant=mutant, targets=targets, reason=reason)
+        tasks.append(Task(first.operator, first.name, mutant.id, run))
     return tasks

@@ -26,6 +26,14 @@ def _quietly() -> Iterator[None]:
         os.close(nowhere)
 
 
+def _optimize(module: llvm.ModuleRef) -> None:
+    """PoCL leaves much of this until a kernel's launch."""
+    llvm.initialize_native_target()
+    machine = llvm.Target.from_default_triple().create_target_machine()
+    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
+    builder.getModulePassManager().run(module, builder)
+
+
 @_quietly()
 def compiled(scheduler: Scheduler, text: str, options: Sequence[str]) -> bytes | None:
     """The optimized code, without linking, or None if the text does not compile."""
@@ -40,7 +48,10 @@ def compiled(scheduler: Scheduler, text: str, options: Sequence[str]) -> bytes |
     if header := re.search(rb"/program\.bc(....)", binary, re.DOTALL):
         bitcode = binary[header.end() : header.end() + int.from_bytes(header[1], "little")]
         try:
-            code = re.sub(r"(?m)^(source_filename|; ModuleID).*", "", str(llvm.parse_bitcode(bitcode)))
+            module = llvm.parse_bitcode(bitcode)
+            if "-cl-opt-disable" not in options:
+                _optimize(module)
+            code = re.sub(r"(?m)^(source_filename|; ModuleID).*", "", str(module))
             # LLVM numbers the name of a type that it has met before in this process.
             return re.sub(r"(%(?:struct|union)\.\w+)(?:\.\d+)+", r"\1", code).encode()
         except RuntimeError:  # From a newer LLVM: no mutant is then shown to be equivalent.

@@ -34,7 +34,6 @@ _DEFINITION = re.compile(
     r"|(?:__)?constant\s[^=;(]*?(\w+)\s*(?:\[[^=;(]*)?=[^;]*;)",
     re.MULTILINE,
 )
-_EXCUSE = re.compile(r"/[/*]\s*equivalent:\s*(\S.*?)\s*(?:\*/|$)")
 
 
 @dataclass(frozen=True)
@@ -105,20 +104,16 @@ class Source:
                 column = token.start() - self.text.rfind("\n", 0, token.start())
                 yield Mutant(*self.origins[line], column, token[0], after), line
 
+    def line_of(self, mutant: Mutant) -> str:
+        return self.lines[self.mutants[mutant]]
+
     def changed_line(self, mutant: Mutant) -> str:
-        line, at = self.lines[self.mutants[mutant]], mutant.column - 1
+        line, at = self.line_of(mutant), mutant.column - 1
         return line[:at] + mutant.after + line[at + len(mutant.before) :]
 
     def with_mutant(self, mutant: Mutant) -> str:
         at = self.mutants[mutant]
         return "\n".join([*self.lines[:at], self.changed_line(mutant), *self.lines[at + 1 :]])
-
-    def excuse(self, mutant: Mutant) -> str | None:
-        """The author's reason why this line's survivors change no result: `// equivalent: why`."""
-        at = self.mutants[mutant]
-        above = self.lines[at - 1] if self.lines[at - 1].lstrip().startswith(("//", "/*")) else ""
-        found = _EXCUSE.search(self.lines[at]) or _EXCUSE.search(above)
-        return found[1].strip() if found else None
 
     def unnumbered(self) -> str:
         """The text without its #line directives, so that a compiler counts lines as `lines` does."""

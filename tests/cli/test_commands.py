@@ -131,17 +131,21 @@ def test_mutate_tells_caught_surviving_and_equivalent_mutants_apart(cli, tmp_pat
         "__kernel void my_relu(__global const float *src, __global float *dst) {\n"
         "    int i = get_global_id(0), unread = 5;\n"
         "    if (i == 99999999) return;\n"
-        "    dst[i] = src[i] < 0.0f ? 0.0f : src[i];  // equivalent: either side of 0 gives a zero\n"
+        "    dst[i] = src[i] < 0.0f ? 0.0f : src[i];\n"
         "}\n"
     )
+    listed = tmp_path / "equivalent.toml"
+    for mistake, says in [("['why'", "line 1"), ("'relu.cl' = ['`<`']", "must stand under")]:
+        listed.write_text(mistake + "\n")
+        done = cli("mutate", "check_relu.py", "-j1")
+        assert done.returncode == 2 and says in done.output
+    listed.write_text("['Either side of 0 gives a zero']\n'relu.cl' = ['src[i] `<` 0.0f']\n")
     done = cli("mutate", "check_relu.py", "-j1")
-    found = {
-        each["after"].split("//")[0].strip(): each["outcome"]
-        for each in records(tmp_path / "kernelvet-report", "mutant")
-    }
+    found = {each["after"]: each["outcome"] for each in records(tmp_path / "kernelvet-report", "mutant")}
     assert found["int i = get_global_id(1), unread = 5;"] == found["if (i != 99999999) return;"] == "caught"
     assert found["int i = get_global_id(0), unread = 6;"] == "equivalent"
     assert found["dst[i] = src[i] <= 0.0f ? 0.0f : src[i];"] == "equivalent"
+    assert found["dst[i] = src[i] < 1.0f ? 0.0f : src[i];"] == "caught"
     assert found["if (i == 100000000) return;"] == "survived" and done.returncode == 1
     assert not any("never_called" in line for line in found)
 

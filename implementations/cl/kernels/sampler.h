@@ -1,4 +1,4 @@
-// Reads an image at LANES places at once, anywhere in or around it. sampler.py plans the launches.
+// Reads an image at LANES places at once, anywhere in or around it. sampling.py plans the launches.
 #include "neighbourhood.h"
 
 #define EVERY_LANE(i) UNROLL for (int i = 0; i < LANES; i++)
