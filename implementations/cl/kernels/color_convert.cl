@@ -37,7 +37,6 @@ INLINE void store_eight(global uchar *address, long count, uchar8 v)
 
 INLINE uint16 weighted(const uint16 rgb[3], uint red, uint green, uint blue, uint offset)
 {
-    // equivalent: adding 2^31 and subtracting it are the same modulo 2^32.
     return (rgb[0] * red + rgb[1] * green + rgb[2] * blue + (offset << 24)) >> 24;
 }
 

@@ -25,10 +25,9 @@ INLINE Strip own_strip(Product p)
 INLINE sumv inputs(Product p, Strip s, global const ELEMENT *line, long step, uint x, intv *inside)
 {
     *inside = -1;
-    // equivalent: a shortcut past the loop below
     if (x < p.x.length && (CHANNELS_LAST ? p.outputs == 1 : p.x.stride == 1 && p.x.length - x >= s.count))
         return WIDEN(src, LOAD(ELEMENT, line + (CHANNELS_LAST ? x * step + s.output : x), s.count));
-    element_lanes stored = {(VECTOR(ELEMENT))0}; // equivalent: lanes that are not found are not added
+    element_lanes stored = {(VECTOR(ELEMENT))0};
     int_lanes found = {(intv)0};
     EACH_LANE(lane, s.count) {
         const uint at = CHANNELS_LAST ? x : x + lane * p.x.stride;

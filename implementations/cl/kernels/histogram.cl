@@ -53,9 +53,7 @@ kernel void equalizing_table(global const uint *bins, uint size, global uchar *t
     FOR_EACH_PARTIAL(value, 256) darkest = bins[value] ? min(darkest, value) : darkest;
     const ulong lowest = bins[least_of_group(darkest, scratch)], spread = size - lowest;
     for (uint first = 0; first < 256; first += get_local_size(0), seen += added) {
-        // equivalent: on a CPU a group is one work-item, with no others before it.
         const uint value = first + get_local_id(0);
-        // equivalent: on a CPU a group is one work-item, with no others before it.
         const ulong cumulative = seen + sum_before(bins[value], &added, scratch) + bins[value];
         table[value] = spread ? (510 * (cumulative - lowest) + spread) / (2 * spread) : value;
     }

@@ -16,7 +16,7 @@ INLINE void add_band(uintv *columns, uintv sums[BAND], global const uchar *first
                      long cols)
 {
     uchar_block blocks[BAND];
-    // equivalent: the quick path only spares a GPU from waiting for each load before it issues the next.
+    // The quick path spares a GPU from waiting for each load before it issues the next.
     if (rows >= BAND && IS_WHOLE(uchar, first, cols) && (KV_CPU || pitch % LANES == 0))
         EACH_ROW(i) blocks[i] = *(global const uchar_block *)(first + i * pitch);
     else
@@ -93,9 +93,7 @@ kernel void integrate(INPUT(uchar, src), long rows, long cols, global const uint
     local uint8 scratch[GROUP_ROOM];
     const long band = get_global_id(1);
     uint8 swept = 0, added;
-    // equivalent: on a CPU a group is one work-item, with no others before it.
     for (long first = 0; first < cols; first += get_local_size(0) * LANES, swept += added) {
-        // equivalent: on a CPU a group is one work-item, with no others before it.
         const long x = first + get_local_id(0) * LANES;
         uintv columns = x < cols ? ABOVE(band, x) : 0, sums[BAND];
         RowSums totals;
@@ -104,7 +102,6 @@ kernel void integrate(INPUT(uchar, src), long rows, long cols, global const uint
             sums[i] = prefix_sums(sums[i]);
             totals.row[i] = LAST_LANE(sums[i]);
         }
-        // equivalent: on a CPU a group is one work-item, with no others before it.
         const RowSums before = {swept + sum_before(totals.vector, &added, scratch)};
         EACH_ROW(i) if (band * BAND + i < rows)
             STORE(uint, ROW(dst, get_global_id(2) * rows + band * BAND + i) + x, cols - x,

@@ -58,7 +58,6 @@ INLINE Share find_share(bool along, Extent extent, global const ELEMENT *src, gl
     share.start = segment + share.member * places;
     share.left = share.width ? min(segment + extent.span, extent.length) - share.start : 0;
     share.offset = (share.outer * extent.length + share.start) * share.stride + share.lane;
-    // equivalent: unaligned tensors take the general path, which is right for aligned ones too
     share.aligned = !KV_CPU && (along ? extent.length : extent.lanes) % LANES == 0 &&
                     IS_ALIGNED((size_t)src | (size_t)dst, sizeof(VECTOR(ELEMENT)));
     return share;

@@ -73,7 +73,6 @@ kernel void list_places(SHARED_IMAGE(src), INPUT(PIXEL, least), INPUT(PIXEL, gre
     const bool has_places = any(counts[get_group_id(0)] != 0);
     uint2 next = 0;
     FOR_EACH_PARTIAL(i, has_places * get_group_id(0)) next += counts[i];
-    // equivalent: on a CPU a group is one work-item, with no others before it.
     next = sum_of_group(next, scratch) + starts[get_global_id(0)];
     if (has_places)
         FOR_EACH_CANDIDATE(at, x) {

@@ -47,7 +47,6 @@ INLINE Line sorted(Line line)
     exchange(&line, 0, 1), exchange(&line, 2, 4), exchange(&line, 1, 2), exchange(&line, 3, 4);
     exchange(&line, 2, 3);
 #else
-    // equivalent: several networks sort three values.
     exchange(&line, 0, 1), exchange(&line, 1, 2), exchange(&line, 0, 1);
 #endif
     return line;

@@ -66,7 +66,6 @@ INLINE void fill_tile(Patch tile, Image image, int height, int width)
             // The last vector overlaps the one before, so that no tail is left.
             for (; j < end; j += LANES) {
                 const int at = MIN(j, end - LANES);
-                // equivalent: a prefetch changes no value
                 __builtin_prefetch((const char *)((size_t)(source + at) + 4 * image.pitch * sizeof(PIXEL)));
                 *(local BLOCK(PIXEL) *)(line + at) = LOAD(PIXEL, source + at, LANES);
             }

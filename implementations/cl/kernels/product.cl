@@ -5,7 +5,7 @@
 #define CHUNKS (DEPTH / LANES)
 #define MAX_SIDE (KV_CPU ? 1 : 2)
 #define MAX_LOADS 4
-// equivalent: the extra vector staggers the lines of a tile across the banks of local memory
+// The extra vector staggers the lines of a tile across the banks of local memory.
 #define LINE(items, side) ((items) * (side) + 1)
 
 // LANES channels from `channel` on, of which those past the last are of no account. There is no branch on a GPU,

@@ -47,7 +47,7 @@ INLINE State chosen(intv wins, State winner, State holder)
 
 INLINE State merge(State a, State b, float4 params)
 {
-    const intv earlier = INDEX(b) < INDEX(a); // equivalent: equal indices come with equal values
+    const intv earlier = INDEX(b) < INDEX(a);
     return chosen(beats(b.VALUE, a.VALUE) | (earlier & ~beats(a.VALUE, b.VALUE)), b, a);
 }
 

@@ -35,7 +35,7 @@ INLINE floatv power(floatv distance, float4 params)
 INLINE State merge(State a, State b, float4 params)
 {
     const floatv rise = b.PEAK - a.PEAK, lesser = power(-absolute(rise), params);
-    const intv rises = rise > 0.0f; // equivalent: with equal peaks either may be the greater
+    const intv rises = rise > 0.0f;
     return (State){{rises ? b.PEAK : a.PEAK, rises ? a.TOTAL * lesser + b.TOTAL : b.TOTAL * lesser + a.TOTAL}};
 }
 

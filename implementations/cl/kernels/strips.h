@@ -22,7 +22,7 @@ typedef struct {
 #define IS_DUE(y, reach) ((y) >= top + (reach))
 
 // Unrolled for a `count` that is known only once its function is inlined.
-#define MAX_WINDOW 7  // equivalent: a larger bound only leaves room unused
+#define MAX_WINDOW 7
 #define UP_TO(i, count) UNROLL for (int i = 0; i < MAX_WINDOW; i++) if (i < (count))
 
 // Drops the oldest of a window's rows and appends one.

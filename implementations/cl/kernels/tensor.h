@@ -18,7 +18,6 @@
 
 // STREAM(address) is the address. A CPU, which prefetches only within a page, also asks for what lies ahead.
 #if KV_CPU
-// equivalent: a prefetch changes no value
 #define STREAM(address) (__builtin_prefetch((const char *)((size_t)(address) + 2048)), address)
 #else
 #define STREAM(address) (address)

@@ -54,7 +54,7 @@ kernel void pack(Product p, Tiling t, INPUT(ELEMENT, weights), global sumv *pack
     at += (PLANE_OUTPUT(plane) + output) * STEP(weights, item) + channel * STEP(weights, channel);
     at += i * STEP(weights, y) + j * STEP(weights, x);
     const int count = used && channel < p.channels ? min(p.outputs - output, LANES) : 0;
-    element_lanes stored = {(VECTOR(ELEMENT))0}; // equivalent: outputs past the last are never stored
+    element_lanes stored = {(VECTOR(ELEMENT))0};
     EACH_LANE(lane, count) stored.lane[lane] = at[lane * STEP(weights, item)];
     const long line = (long)plane * t.terms + (used ? tap * t.channels + channel : term);
     packed[(line * t.outputs + output) / LANES] = count > 0 ? WIDEN(weights, stored.vector) : (sumv)0;
@@ -91,7 +91,7 @@ typedef struct { long index[PLACES]; } Place;
 INLINE Place place_of(Product p, long dst_offset, long dst_pitch, long pixel)
 {
     Place place;
-    // equivalent: a shortcut past the divisions
+    // A shortcut past the divisions.
     if (CHANNELS_LAST && p.x.output_step == 1 && p.y.output_step == 1) {
         place.index[0] = dst_offset + pixel * STEP(dst, x);
         return place;
