@@ -152,7 +152,7 @@ def choose_device(wanted: str | int | None = None) -> Device:
     if wanted and devices and not candidates:
         message = unknown("OpenCL device", wanted, [f"{each.index}: {each.name}" for each in devices])
         if wanted.lower() in ("oclgrind", "simulator"):
-            message += ". Oclgrind comes with `pip install 'kernelvet[sanitize]'` or `apt install oclgrind`"
+            message += ". Oclgrind comes with kernelvet's extra `sanitize`, or `apt install oclgrind`"
         raise DeviceError(message)
     problems = [f"{each.name} does not work: {each.problem}" for each in candidates]
     raise DeviceError("\n".join([*(problems or ["No OpenCL device was found."]), INSTALL_ADVICE]))

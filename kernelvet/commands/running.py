@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -127,11 +128,11 @@ def summarize(
             show("".join(f"    {line}\n" for line in group.details.splitlines()))
     for line in table:
         show(line)
+    left_out: Counter[tuple[str, str]] = Counter()
     for each in outcome.contracts:
-        show(
-            f"{each['implementation']}: {each['reason']} ({each['left_out']} cases left out)",
-            "dim",
-        )
+        left_out[each["implementation"], each["reason"]] += each["left_out"]
+    for (name, reason), count in left_out.items():
+        show(f"{name}: {reason} ({count} cases left out)", "dim")
     for (name, reason), count in outcome.skipped.most_common(MOST_SHOWN):
         show(f"{name}: {count} skipped: {reason}", "yellow")
     for name, counts in outcome.counts.items():

@@ -102,7 +102,8 @@ class Checker:
             return Examination(kernel, subject, sandbox, deadline, settings, **how).run()
         from implementations.cl.library import load_source
 
-        finding = Examination(kernel, subject, sandbox, deadline, settings, explain=False, brief=True).run()
+        how |= {"explain": False, "brief": True}
+        finding = Examination(kernel, subject, sandbox, deadline, settings, **how).run()
         if complaint := sanitizer.complaint(sandbox.output(most=-1), load_source(kernel)):
             sandbox.stop()  # After a few errors the simulator stays silent for good.
             return Finding("failed", *complaint, mishap="sanitizer")

@@ -10,7 +10,9 @@ from validation.case import Case, label
 from validation.errors import InvalidArgument
 
 DEVICE = "oclgrind"
-ENVIRONMENT = {"OCLGRIND_DATA_RACES": "1", "OCLGRIND_MAX_ERRORS": "2"}
+ENVIRONMENT = {"OCLGRIND_DATA_RACES": "1", "OCLGRIND_MAX_ERRORS": "2", "OCLGRIND_LOCAL_MEM_SIZE": str(2**20)}
+"""Its usual 32 KiB of local memory are less than GPUs have."""
+
 SLOWDOWN = 10
 """How much longer than usual a call may take."""
 

@@ -4,15 +4,16 @@ import random
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache, lru_cache, partial
 from itertools import chain
 from typing import Any
 
-from implementations.cl.device import is_cpu
+from implementations.cl.device import is_cpu, list_devices
 from implementations.cl.library import load_source
 from implementations.cl.scheduler import get_scheduler
 from kernelvet.contract import Contract
-from kernelvet.engine import trial
+from kernelvet.engine import sanitizer, trial
 from kernelvet.engine.checker import COMPILE_ONCE, DEADLINE_SECONDS, Checker, Record
 from kernelvet.engine.examination import Examination, Finding, Subject
 from kernelvet.engine.options import Options
@@ -30,7 +31,8 @@ BuildOptions = tuple[str, ...]
 
 MOST_KERNELS = 4
 """A mutant of a shared header is tried in so many of the kernels that use its line."""
-MOST_GPU_FORMS = 2
+MOST_GPU_FORMS = 1
+MOST_SIMULATED = 4
 
 LEAST_DEADLINE = 8.0
 
@@ -107,12 +109,29 @@ class Target:
                     return {"outcome": "caught", "caught_by": f"{self.kernel.operator}/{case.id}"}
         return {"outcome": outcome}
 
+    def sanitize(self, checker: Checker, mutant: Mutant) -> Record:
+        """An index just past a private or local array seldom changes a result, but the simulator sees it."""
+        checker, text = _sanitizing(checker), self.source.with_mutant(mutant)
+        cases = [case for build in self.builds_with(mutant) for case in self.builds[build]]
+        for case in sanitizer.small_cases(cases)[:MOST_SIMULATED]:
+            subject = _subject(case, checker)
+            if checker.examine(self.kernel, subject, source=text).mishap == "sanitizer":
+                if checker.examine(self.kernel, subject).status != "passed":
+                    break
+                return {"outcome": "caught", "caught_by": f"{self.kernel.operator}/{case.id} --sanitize"}
+        return {"outcome": "survived"}
+
     def _examine(self, sandbox: Sandbox, subject: Subject, deadline: float, text: str) -> Finding:
         settings = _settings(self.kernel, sandbox)
         try:
             return Examination(self.kernel, subject, sandbox, deadline, settings, text, explain=False).run()
         except PASSED_ON:  # Such as a list of corners so long that no buffer could hold it.
             return Finding("failed")
+
+
+@cache
+def _sanitizing(checker: Checker) -> Checker:
+    return Checker(replace(checker.options, sanitize=True))
 
 
 @cache
@@ -124,12 +143,14 @@ def _outcomes(checker: Checker, mutant: Mutant, targets: Sequence[Target]) -> It
     survived_in = []
     for target in targets:
         yield (result := target.try_mutant(checker, mutant))
-        if result["outcome"] == "survived" and target.has_gpu_form:
+        if result["outcome"] == "survived":
             survived_in.append(target)
     # What work-items share lies idle in the CPU form, whose groups have one each.
-    for target in survived_in[:MOST_GPU_FORMS]:
+    for target in [each for each in survived_in if each.has_gpu_form][:MOST_GPU_FORMS]:
         if (result := target.try_mutant(checker, mutant, gpu_form=True))["outcome"] == "caught":
             yield result
+    if survived_in and any(device.kind == "simulator" for device in list_devices()):
+        yield survived_in[0].sanitize(checker, mutant)
 
 
 def _trial(checker: Checker, mutant: Mutant, targets: Sequence[Target]) -> Record:
