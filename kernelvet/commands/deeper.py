@@ -18,7 +18,7 @@ def _sweep_table(records: Sequence[dict[str, Any]]) -> list[str]:
                 record
             )
     lines = [f"{'kernel':<12} {'function':<40} {'inputs':>13} {'worst ULP':>10}  {'at':<16} limit"]
-    for (kernel, variant), chunks in groups.items():
+    for (kernel, variant), chunks in sorted(groups.items()):
         worst = max(chunks, key=lambda each: each["largest_error"])
         at = worst["largest_error_input"]
         figure = (

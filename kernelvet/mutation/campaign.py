@@ -149,7 +149,7 @@ def _outcomes(checker: Checker, mutant: Mutant, targets: Sequence[Target]) -> It
     for target in [each for each in survived_in if each.has_gpu_form][:MOST_GPU_FORMS]:
         if (result := target.try_mutant(checker, mutant, gpu_form=True))["outcome"] == "caught":
             yield result
-    if survived_in and any(device.kind == "simulator" for device in list_devices()):
+    if survived_in and any(device.kind == "simulator" and device.usable for device in list_devices()):
         yield survived_in[0].sanitize(checker, mutant)
 
 

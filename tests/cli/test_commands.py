@@ -150,6 +150,22 @@ def test_mutate_tells_caught_surviving_and_equivalent_mutants_apart(cli, tmp_pat
     assert not any("never_called" in line for line in found)
 
 
+@pytest.mark.sanitize
+def test_mutate_shows_survivors_to_the_sanitizer(cli, tmp_path):
+    cli("new", "opencl", "relu")
+    (tmp_path / "relu.cl").write_text(
+        "__kernel void my_relu(__global const float *src, __global float *dst) {\n"
+        "    float held[2];\n"
+        "    for (int k = 0; k < 2; k++) held[k] = src[get_global_id(0)];\n"
+        "    dst[get_global_id(0)] = held[1] < 0 ? 0 : held[get_global_id(0) % 2];\n"
+        "}\n"
+    )
+    done = cli("mutate", "check_relu.py", "-j1", "-k", "relu.cl:3:23")
+    (mutant,) = records(tmp_path / "kernelvet-report", "mutant")
+    assert done.returncode == 0 and "k <= 2" in mutant["after"]
+    assert mutant["caught_by"].endswith("--sanitize")
+
+
 def test_exported_vectors_judge_the_files_that_come_back(cli, tmp_path):
     assert cli("vectors", "export", "derivative", "--raw", "-k", "x33 or x17/", "--out", "v").returncode == 0
     assert cli("vectors", "check", "v", "--backend", "reference,cpu").returncode == 0

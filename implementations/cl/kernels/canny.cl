@@ -62,8 +62,8 @@ kernel void classify(EXTENT, INPUT(KEY, keys), OUTPUT(uchar, dst), global uint *
     }
 }
 
-// Other work-items change the parents meanwhile. NVIDIA makes a volatile word as good as an atomic one.
-#if KV_PTX
+// Other work-items change the parents meanwhile. NVIDIA and CPUs make a volatile word as good as an atomic one.
+#if KV_PTX || KV_CPU
 #define READ_SHARED(address) (*(volatile global uint *)(address))
 #else
 #define READ_SHARED(address) atomic_or(address, 0)
