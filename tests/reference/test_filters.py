@@ -11,6 +11,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import ndimage
 
 import kernelvet as kv
+from validation.call import Values
 from validation.case import Case
 from validation.catalogue import find_operator
 
@@ -139,4 +140,4 @@ def test_the_data_of_every_case_is_valid(name):
     operator = find_operator(name)
     for row in operator.precommit_cases.rows():
         case = Case(operator, row)
-        operator.check(case.call, dict(zip(case.call.inputs, case.inputs(), strict=True)).get)
+        operator.check(case.call, Values(dict(zip(case.call.inputs, case.inputs(), strict=True)).get))

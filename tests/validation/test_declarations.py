@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from validation.call import Values
 from validation.case import Case
 from validation.catalogue import operators
 from validation.params import REQUIRED, Quant
@@ -44,7 +45,7 @@ def test_the_truth_passes_and_lazy_answers_fail(operator):
     sample = cases[:: max(1, len(cases) // 20)]
     for case in sample:
         inputs = case.inputs()
-        operator.check(case.call, dict(zip(case.call.inputs, inputs, strict=True)).get)
+        operator.check(case.call, Values(dict(zip(case.call.inputs, inputs, strict=True)).get))
         truth = Truth(operator, case.call, inputs)
         assert judge(truth, truth.expected, Tolerances())[0].passed, case.id
         for name, value in (("zeros", 0), ("constant", 1)):
