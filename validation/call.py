@@ -1,6 +1,6 @@
 """One valid use of an operator, without its data."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,6 +59,10 @@ class Values:
 
     fetch: Callable[[str], Any]
     on_device: Collection[str] = ()
+
+    @classmethod
+    def on_host(cls, call: Call, inputs: Sequence[Array | None]) -> "Values":
+        return cls(dict(zip(call.inputs, inputs, strict=True)).__getitem__)
 
     def __call__(self, name: str) -> Array:
         return self.fetch(name)

@@ -40,8 +40,7 @@ def check_refusal(checker: Checker, operator: Operator, invalid: Invalid) -> Rec
     inputs, params = case.arguments
     case = Case.literal(operator, inputs, params | given)
     try:
-        values = dict(zip(case.call.inputs, case.inputs(), strict=True))
-        operator.check(case.call, Values(values.__getitem__))
+        operator.check(case.call, Values.on_host(case.call, case.inputs()))
         problem = f"{case.call} was accepted"
     except InvalidArgument as error:
         problem = "" if invalid.says in str(error) else f"the message lacks {invalid.says!r}: {error}"

@@ -31,8 +31,9 @@ BuildOptions = tuple[str, ...]
 
 MOST_KERNELS = 4
 """A mutant of a shared header is tried in so many of the kernels that use its line."""
-MOST_GPU_FORMS = 1
+
 MOST_SIMULATED = 4
+"""So many small cases of a survivor run under the sanitizer, which is slow."""
 
 LEAST_DEADLINE = 8.0
 
@@ -51,7 +52,7 @@ class Target:
     """One kernel, with its cases grouped by the build that they use."""
 
     def __init__(self, kernel: Implementation, options: Options) -> None:
-        self.kernel, self.options, self.source = kernel, options, Source(load_source(kernel))
+        self.kernel, self.source = kernel, Source(load_source(kernel))
         self.scheduler = get_scheduler(options.device)
         self.builds: dict[BuildOptions, list[Case]] = {}
         for case in select_cases(Contract(kernel), options)[0]:
@@ -77,13 +78,13 @@ class Target:
 
     def try_mutant(self, checker: Checker, mutant: Mutant, gpu_form: bool = False) -> Record:
         text, outcome = self.source.with_mutant(mutant), "equivalent"
-        sandbox = _sandbox(self.options.device, gpu_form)[0]
+        sandbox = _sandbox(checker.options.device, gpu_form)[0]
         for build in self.builds_with(mutant):
             options, started = build + ("-DKV_CPU=0",) * gpu_form, time.perf_counter()
             code = compiled(self.scheduler, text, options)
             # Many mutants hang. A step may include a whole build, which takes some times as long as this.
             usual = (LEAST_DEADLINE + 30 * (time.perf_counter() - started)) * (4 if gpu_form else 1)
-            deadline = self.options.timeout or usual
+            deadline = checker.options.timeout or usual
             if code is None:
                 return {"outcome": "uncompiled"}
             if code == self._original(options):
@@ -94,19 +95,19 @@ class Target:
                 finding = self._examine(sandbox, subject, deadline, text)
                 if finding.mishap == "build":
                     return {"outcome": "uncompiled"}
-                if finding.status != "passed":
+                if finding.status == "passed":
+                    continue
+                if gpu_form:  # The checker's own process runs the other form.
                     sandbox.stop()
-                    original = (
-                        self._examine(sandbox, subject, deadline, self.source.text)
-                        if gpu_form
-                        else checker.examine(self.kernel, subject)
+                    original = self._examine(sandbox, subject, deadline, self.source.text)
+                else:
+                    original = checker.examine(self.kernel, subject)
+                if original.status != "passed":
+                    raise UsageError(
+                        f"{self.kernel.name} fails {case.id} as it is: mend that before mutating it"
                     )
-                    if original.status != "passed":
-                        raise UsageError(
-                            f"{self.kernel.name} fails {case.id} as it is: mend that before mutating it"
-                        )
-                    cases.sort(key=lambda each: each is not case)  # It may well catch the next one too.
-                    return {"outcome": "caught", "caught_by": f"{self.kernel.operator}/{case.id}"}
+                cases.sort(key=lambda each: each is not case)  # It may well catch the next one too.
+                return {"outcome": "caught", "caught_by": f"{self.kernel.operator}/{case.id}"}
         return {"outcome": outcome}
 
     def sanitize(self, checker: Checker, mutant: Mutant) -> Record:
@@ -146,8 +147,9 @@ def _outcomes(checker: Checker, mutant: Mutant, targets: Sequence[Target]) -> It
         if result["outcome"] == "survived":
             survived_in.append(target)
     # What work-items share lies idle in the CPU form, whose groups have one each.
-    for target in [each for each in survived_in if each.has_gpu_form][:MOST_GPU_FORMS]:
-        if (result := target.try_mutant(checker, mutant, gpu_form=True))["outcome"] == "caught":
+    if sharing := next((each for each in survived_in if each.has_gpu_form), None):
+        result = sharing.try_mutant(checker, mutant, gpu_form=True)
+        if result["outcome"] == "caught":
             yield result
     if survived_in and any(device.kind == "simulator" and device.usable for device in list_devices()):
         yield survived_in[0].sanitize(checker, mutant)

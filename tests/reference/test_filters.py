@@ -140,4 +140,4 @@ def test_the_data_of_every_case_is_valid(name):
     operator = find_operator(name)
     for row in operator.precommit_cases.rows():
         case = Case(operator, row)
-        operator.check(case.call, Values(dict(zip(case.call.inputs, case.inputs(), strict=True)).get))
+        operator.check(case.call, Values.on_host(case.call, case.inputs()))

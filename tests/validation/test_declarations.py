@@ -45,7 +45,7 @@ def test_the_truth_passes_and_lazy_answers_fail(operator):
     sample = cases[:: max(1, len(cases) // 20)]
     for case in sample:
         inputs = case.inputs()
-        operator.check(case.call, Values(dict(zip(case.call.inputs, inputs, strict=True)).get))
+        operator.check(case.call, Values.on_host(case.call, inputs))
         truth = Truth(operator, case.call, inputs)
         assert judge(truth, truth.expected, Tolerances())[0].passed, case.id
         for name, value in (("zeros", 0), ("constant", 1)):
