@@ -9,7 +9,8 @@ import pyopencl as cl
 
 from implementations.cl.device import is_cpu
 from implementations.cl.elementwise import CPU_SPAN, GPU_ACCESS_BYTES
-from implementations.cl.launch import constants, global_size
+from implementations.cl.indices import axes_arguments
+from implementations.cl.launch import global_size
 from implementations.cl.program import Kernel
 from implementations.strided import Axis, Strides, broadcast_axes, by_strides, table_of
 from validation.implementation import Run
@@ -38,10 +39,15 @@ def plan_axes(
         across = max(-(-across // turns), min(across, _VECTORS_A_LINE))
     runs = Axis(across, (*(step * span for step in steps), span))
     walked = [runs, *(Axis(length, (*strides, 0)) for length, strides in others)]
-    table, items = constants(queue, table_of(walked)), math.prod(axis.length for axis in walked)
-    walk = np.int32(len(walked)), np.int64(items), np.int64(cols), np.array(steps[:2], np.int64)
+    items = math.prod(axis.length for axis in walked)
+    walk = (
+        *axes_arguments(queue, table_of(walked).tolist()),
+        np.int64(items),
+        np.int64(cols),
+        np.array(steps[:2], np.int64),
+    )
     size = global_size([items], [1], [group])
-    return lambda *tensors: kernel(queue, size, (group,), *tensors, table.data, *walk, *arguments)
+    return lambda *tensors: kernel(queue, size, (group,), *tensors, *walk, *arguments)
 
 
 def plan(

@@ -22,8 +22,8 @@ _STATE_BYTES = 12
 """The most for one lane."""
 _MAX_SPAN = 2**22
 """Keeps places in an int, and counts exact in a float."""
-_SIDE_BY_SIDE = 16
-"""The work-items that read one row together, across."""
+_SIDE_BY_SIDE, _FEWEST_SIDE_BY_SIDE = 16, 2
+"""The work-items that read one row together, across. Fewer do where that spares a second launch."""
 
 
 class Form(NamedTuple):
@@ -59,17 +59,15 @@ class Teams(NamedTuple):
 
     @classmethod
     def of(cls, device: cl.Device, outer: int, length: int, inner: int) -> Self:
-        """A team is the least that holds its lanes in one batch and reads whole memory sectors."""
-        form = form_of(device)
-        if inner == 1:
-            vectors = length / form.vector
-            team = max(_power_of_two(vectors / form.batch), min(4, _power_of_two(vectors)))
-            return cls(form, True, outer, 1, length, min(team, form.group))
+        """A team holds its lanes in one batch, reads whole memory sectors, and helps to fill the device."""
+        form, along = form_of(device), inner == 1
         columns = math.ceil(inner / form.vector)
-        largest = max(1, form.group // min(_SIDE_BY_SIDE, _power_of_two(columns)))
-        return cls(
-            form, False, outer * columns, inner, length, min(_power_of_two(length / form.batch), largest)
-        )
+        vectors, bundles = length / form.vector if along else length, outer * columns
+        filling = min(vectors, device.max_compute_units * form.busy / bundles / 4)
+        team = _power_of_two(max(vectors / form.batch, filling, min(4, vectors) if along else 1))
+        in_one_launch = filling > _SIDE_BY_SIDE and vectors / form.batch <= form.group // _FEWEST_SIDE_BY_SIDE
+        side_by_side = min(_FEWEST_SIDE_BY_SIDE if in_one_launch else _SIDE_BY_SIDE, _power_of_two(columns))
+        return cls(form, along, bundles, inner, length, min(team, max(1, form.group // side_by_side)))
 
     @property
     def batch_span(self) -> int:
@@ -83,7 +81,12 @@ class Teams(NamedTuple):
         return extent, max(1, math.ceil(self.length / span))
 
     def launch(self, program: Program, queue: cl.CommandQueue, segments: int, *arguments: Any) -> None:
-        group, kernel = self.form.group, program.along if self.along else program.across
+        """The first and the last Array among the arguments are the source and the destination."""
+        group, vector = self.form.group, self.form.vector
+        src, *_, dst = (each for each in arguments if isinstance(each, Array))
+        starts = (each.offset // each.dtype.itemsize for each in (src, dst))
+        aligned = group > 1 and math.gcd(self.length if self.along else self.lanes, *starts) % vector == 0
+        kernel = getattr(program, ("along" if self.along else "across") + "_aligned" * aligned)
         kernel(queue, (math.ceil(self.bundles * self.team / group) * group, segments), (group, 1), *arguments)
 
 

@@ -17,9 +17,8 @@ from validation.errors import require
 from validation.implementation import Run
 from validation.tensor import TensorInfo
 
-GPU_GROUP_WIDTH = 32
-CPU_TILE_BYTES = 512
-TILE_ROWS = 32
+GPU_GROUP_WIDTH, GPU_GROUP_HEIGHT = 32, 4
+CPU_TILE_BYTES, CPU_TILE_ROWS = 512, 32
 MAX_SIDE = 2**31 - 2**16
 
 
@@ -35,7 +34,7 @@ class Neighbourhood:
     """How a kernel tiles its image. `reach` is how far it reads from a pixel, as (y, x).
 
     A patch's rows are unrolled: more of them share more work between rows, and take longer to compile.
-    They must divide `TILE_ROWS`. On a GPU a vector must hold at least 4 bytes.
+    On a CPU they must divide `CPU_TILE_ROWS`. On a GPU a vector must hold at least 4 bytes.
     """
 
     reach: tuple[int, int]
@@ -45,31 +44,35 @@ class Neighbourhood:
     gpu_lanes: int = 8
     gpu_patch_rows: int = 4
 
-    settings = staticmethod(group_settings(128, 64))
+    settings = staticmethod(group_settings(GPU_GROUP_WIDTH * GPU_GROUP_HEIGHT, 64))
 
-    def _tile_cols(self, on_cpu: bool) -> int:
-        return CPU_TILE_BYTES // np.dtype(self.pixel).itemsize if on_cpu else GPU_GROUP_WIDTH * self.gpu_lanes
+    @property
+    def _cpu_tile_cols(self) -> int:
+        return CPU_TILE_BYTES // np.dtype(self.pixel).itemsize
 
     def options(self) -> list[str]:
         macros = {
             "PIXEL": c_type(self.pixel),
             "REACH_Y": self.reach[0],
             "REACH_X": self.reach[1],
-            "TILE_ROWS": TILE_ROWS,
+            "CPU_TILE_ROWS": CPU_TILE_ROWS,
             "CPU_LANES": self.cpu_lanes,
             "CPU_PATCH_ROWS": self.cpu_patch_rows,
-            "CPU_TILE_COLS": self._tile_cols(on_cpu=True),
+            "CPU_TILE_COLS": self._cpu_tile_cols,
             "GPU_LANES": self.gpu_lanes,
             "GPU_PATCH_ROWS": self.gpu_patch_rows,
-            "GPU_TILE_COLS": self._tile_cols(on_cpu=False),
+            "GPU_GROUP_WIDTH": GPU_GROUP_WIDTH,
+            "GPU_GROUP_HEIGHT": GPU_GROUP_HEIGHT,
         }
         return [f"-D{name}={value}" for name, value in macros.items()]
 
     def grid(self, device: cl.Device, shape: tuple[int, ...], group: int) -> tuple[tuple[int, ...], ...]:
-        """The global and local size that give each tile of each image one work-group."""
-        width = 1 if is_cpu(device) else GPU_GROUP_WIDTH
-        local_size = width, group // width, 1
-        steps = 1, TILE_ROWS // local_size[1], self._tile_cols(is_cpu(device)) // width
+        """The global and local size that give each work-item a tile on a CPU, and a patch on a GPU."""
+        if is_cpu(device):
+            local_size, steps = (1, 1, 1), (1, CPU_TILE_ROWS, self._cpu_tile_cols)
+        else:
+            local_size = GPU_GROUP_WIDTH, group // GPU_GROUP_WIDTH, 1
+            steps = 1, self.gpu_patch_rows, self.gpu_lanes
         return global_size((math.prod(shape[:-2]), *shape[-2:]), steps, local_size), local_size
 
     def plan(self, kernel: Kernel, queue: cl.CommandQueue, call: Call, group: int, *arguments: Any) -> Run:

@@ -20,14 +20,23 @@ FUNCTIONS = [
 """In the order in which `activated` numbers them."""
 
 
+def _is_phased(call: Call) -> bool:
+    return call.operator == "deconv2d"
+
+
 def options(call: Call) -> list[str]:
     element = {"float32": "F32", "float16": "F16"}.get(call.data_type, "U8")
-    return [f"-DTYPE={element}", f"-DCHANNELS_LAST={call.params.get('layout') != 'NCHW':d}"]
+    channels_last = call.params.get("layout") != "NCHW"
+    return [f"-DTYPE={element}", f"-DCHANNELS_LAST={channels_last:d}", *["-DPHASED"] * _is_phased(call)]
 
 
 def structure(layout: str, *fields: Any) -> Any:
     """A C structure to pass by value. `layout` is in the `struct` module's codes."""
     return np.frombuffer(struct.pack(f"<{layout}", *fields), np.uint8)
+
+
+def _axes(product: Product) -> list[int]:
+    return [number % 2**32 for number in (*product.y, *product.x)]
 
 
 def product_argument(call: Call, product: Product) -> Any:
@@ -36,13 +45,18 @@ def product_argument(call: Call, product: Product) -> Any:
         for step in (*product.src, *product.weights, *product.dst, product.weights_per_item)
         for number in step
     )
-    axes = (number % 2**32 for number in (*product.y, *product.x))
     flips = [128 * (each.dtype == np.int8) for each in call.tensors[:2]]
     bytes_ = (
         number for flip, zero in zip(flips, zero_points(call), strict=True) for number in (flip, zero + flip)
     )
     sizes = product.groups, product.channels, product.outputs, product.padded
-    return structure("26q20I8i", *steps, *axes, *sizes, *bytes_)
+    return structure("26q20I8i", *steps, *_axes(product), *sizes, *bytes_)
+
+
+def phases_argument(queue: cl.CommandQueue, call: Call, phases: Sequence[Product]) -> Any:
+    """The table of `Phase` in terms.h, or None."""
+    table = [[*_axes(each), each.padded] for each in phases]
+    return constants(queue, np.array(table, np.uint32)).data if _is_phased(call) else None
 
 
 def result_arguments(

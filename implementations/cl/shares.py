@@ -15,7 +15,7 @@ from validation.errors import require
 
 CPU_VECTOR_BYTES = 64
 MAX_PIXELS = 2**31
-GPU_GROUPS = 1024
+GPU_GROUPS = 512
 MOST_VECTORS = 2048
 """For one work-item. On a CPU it takes so many, which fit the cache."""
 

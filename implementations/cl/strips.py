@@ -22,19 +22,18 @@ GPU_ITEMS = 2**18
 
 
 def options(cpu_lanes: int = 16) -> list[str]:
-    return [
-        f"-DCPU_LANES={cpu_lanes}",
-        "-DGPU_LANES=1",
-        f"-DMAX_GROUP={MAX_GROUP}",
-        f"-DMAX_STRIP_ROWS={MAX_STRIP_ROWS}",
-    ]
+    return [f"-DCPU_LANES={cpu_lanes}", "-DGPU_LANES=1", f"-DMAX_GROUP={MAX_GROUP}"]
+
+
+def require_small_enough(image: TensorInfo) -> None:
+    require(image.size <= MAX_SIDE, f"the OpenCL backend detects features in up to {MAX_SIDE:,} pixels")
 
 
 def plan_strips(
     queue: cl.CommandQueue, image: TensorInfo, group: int, replicates: bool, cpu_lanes: int = 16
 ) -> Callable[..., Any]:
     """`launch(kernel, *arguments)`, for kernels whose arguments start with `EXTENT`."""
-    require(image.size <= MAX_SIDE, f"the OpenCL backend detects features in up to {MAX_SIDE:,} pixels")
+    require_small_enough(image)
     gpu_rows = min(max(image.size // GPU_ITEMS, 2), MAX_STRIP_ROWS)
     steps = (MAX_STRIP_ROWS, cpu_lanes) if is_cpu(queue.device) else (gpu_rows, 1)
     grid = global_size(image.shape, steps, (group, 1)), (group, 1)

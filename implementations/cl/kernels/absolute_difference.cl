@@ -1,7 +1,12 @@
 // PIXEL is uchar or short.
+#include "bytes.h"
 #include "elementwise.h"
 
-INLINE ucharv difference_uchar(ucharv a, ucharv b) { return MAX(a, b) - MIN(a, b); }
+INLINE ucharv difference_uchar(ucharv one, ucharv other)
+{
+    const Bytes a = PACK(uchar, one), b = PACK(uchar, other), a_is_greater = at_least(a, b);
+    return UNPACK(uchar, either(a_is_greater, a, b) - either(a_is_greater, b, a));
+}
 
 INLINE shortv difference_short(shortv a, shortv b)
 {

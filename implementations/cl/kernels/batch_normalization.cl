@@ -12,12 +12,12 @@ INLINE floatv of_channels(global const ELEMENT *values, long offset, Share share
 
 #define OF_CHANNELS(name, absent) of_channels(name, name##_offset, share, channel, absent)
 
-#define DEFINE_NORMALIZATION(name, along)                                                                   \
+#define DEFINE_NORMALIZATION(name, along, aligned)                                                          \
     kernel void name(INPUT(ELEMENT, src), INPUT(ELEMENT, means), INPUT(ELEMENT, variances),                 \
                      INPUT(ELEMENT, betas), INPUT(ELEMENT, gammas), OUTPUT(ELEMENT, dst), Extent extent,    \
                      long channels, float epsilon, float a, float b)                                        \
     {                                                                                                       \
-        const Share share = find_share(along, extent, ROW(src, 0), ROW(dst, 0));                            \
+        const Share share = find_share(along, aligned, extent);                                             \
         const long channel = along ? share.bundle % channels : share.lane;                                  \
         FOR_EACH_BATCH(first, share) {                                                                      \
             Batch batch;                                                                                    \
@@ -29,5 +29,4 @@ INLINE floatv of_channels(global const ELEMENT *values, long offset, Share share
         }                                                                                                   \
     }
 
-DEFINE_NORMALIZATION(along, true)
-DEFINE_NORMALIZATION(across, false)
+DEFINE_LANE_KERNELS(DEFINE_NORMALIZATION)

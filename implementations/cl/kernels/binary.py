@@ -37,7 +37,11 @@ def elementwise_binary(program: Program, queue: cl.CommandQueue, call: Call, gro
     return broadcast.plan(program.binary, queue, call.tensors, call.src1.dtype.itemsize, group, *arguments)
 
 
-@cl_kernel("comparison", options=_options, settings=elementwise.settings)
+def _comparison_options(call: Call) -> list[str]:
+    return _options(call) + ["-DBYTES"] * (call.data_type == "uint8")
+
+
+@cl_kernel("comparison", options=_comparison_options, settings=elementwise.settings)
 def comparison(program: Program, queue: cl.CommandQueue, call: Call, group: int) -> Run:
     arguments = np.int32(_RELATIONS.index(call.function)), *map(quantization_argument, call.tensors[:2])
     return broadcast.plan(

@@ -1,7 +1,11 @@
-// Hysteresis is a union-find over the weak candidates, so its time does not grow with an edge's length
-// and the host need not look in between.
+// Hysteresis is a union-find over the weak candidates, in which all strong ones are node 0. So its time does not
+// grow with an edge's length, and the host need not look in between.
+//
+// `detect` settles within each tile all that it can. Weak edges that reach the tile's rim stay open: `connect`
+// joins those across tiles, and `resolve` decides them.
 #include "polar.h"
 #include "sobel_strips.h"
+#include "union_find.h"
 
 #if SIZE == 7
 #define SQUARE long
@@ -10,126 +14,184 @@
 #define SQUARE int
 #define ROOT rounded_root
 #endif
-
-// Four times the gradient's length, plus its direction in steps of 45 degrees.
-kernel void differentiate(EXTENT, INPUT(uchar, src), uchar outside, OUTPUT(KEY, keys), int euclidean)
-{
-    BEGIN_STRIP;
-    typedef VECTOR(SQUARE) squarev;
-    FOR_EACH_GRADIENT(y, gx, gy, src, outside) {
-        const squarev u = CONVERT(SQUARE, MAX(gx, -gx)), v = CONVERT(SQUARE, MAX(gy, -gy));
-        const squarev length = euclidean ? ROOT(u * u + v * v) : u + v;
-        // tan(22.5) is the root of 2 less 1, so the gradient is flat if (u + v)^2 < 2 u^2.
-        const squarev balance = u * u - v * v, twice = 2 * u * v, diagonal = CONVERT(SQUARE, (gx ^ gy) >> 31 & 2) + 1;
-        const squarev direction = twice < balance ? (squarev)0 : twice < -balance ? (squarev)2 : diagonal;
-        PUT_STRIP_ROW(KEY, keys, y, CONVERT(KEY, 4 * length + direction));
-    }
-    END_GRADIENTS
-}
+typedef VECTOR(KEY) keyv;
 
 #define WEAK 1
 #define STRONG 255
 
-// A weak pixel's node is its flat index plus 1. All strong pixels are node 0, and a parent is never greater.
-#define NODE(y, col) ((y) * cols + (col) + 1)
+// Local arrays have a cell for each pixel of a tile and of the ring around it. A work-item takes runs of rows.
+#define TILE_COLS (KV_CPU ? CPU_TILE_COLS : GPU_TILE_COLS)
+#define PITCH ((TILE_COLS + 1) / LANES * LANES + LANES)
+#define CELLS ((TILE_ROWS + 2) * PITCH)
+#define RUN_ROWS (KV_CPU ? TILE_ROWS + 2 : 8)
+#define CELL(row, col) (((row) - tile.y + 1) * PITCH + (col) - tile.x + 1)
+#define CELL_Y(cell) (tile.y - 1 + (int)((uint)(cell) / PITCH))
+#define CELL_X(cell) (tile.x - 1 + (int)((uint)(cell) % PITCH))
+#define VECTOR_AT(T, cells) (*(local PASTE(T, _run) *)(cells))
 
-kernel void classify(EXTENT, INPUT(KEY, keys), OUTPUT(uchar, dst), global uint *parents, KEY lower, KEY upper, int margin)
+#define SHARED_OUT(i, count) for (uint i = get_local_id(0); i < (count); i += get_local_size(0))
+// Runs that start at (top, x) and end before `bottom`, which cover the tile and `ring` cells around it.
+#define FOR_EACH_RUN(top, bottom, x, ring)                                                                        \
+    SHARED_OUT(run, CELLS / LANES / RUN_ROWS)                                                                     \
+        for (int x = tile.x - ring + run % (PITCH / LANES) * LANES, top = tile.y - ring + run / (PITCH / LANES) * RUN_ROWS, \
+                 bottom = min(top + RUN_ROWS, tile.end_y + ring), once = x < tile.end_x + ring; once; once = 0)
+
+typedef struct { int y, x, end_y, end_x; long number; } Tile;
+
+INLINE Tile own_tile(int rows, int cols)
 {
-    BEGIN_STRIP;
-    typedef VECTOR(KEY) keyv;
-    int_lanes columns;
-    UNROLL for (int i = 0; i < LANES; i++) columns.lane[i] = x + i;
-    const keyv allowed = CONVERT(KEY, columns.vector >= margin & columns.vector < cols - margin);
-    keyv above[3] = {0}, middle[3] = {0}, below[3];
-    FOR_EACH_SOURCE_ROW(y, 1) {
-        READ_ROW(KEY, below, keys, y, 1, 0);
-        if (IS_DUE(y, 1)) {
-            const keyv key = middle[1], length = key & (KEY)~3, none = 0;
-            const keyv straight = (key & (KEY)2) != none ? MAX(above[1], below[1]) : MAX(middle[0], middle[2]);
-            const keyv slanted = (key & (KEY)2) != none ? MAX(above[2], below[0]) : MAX(above[0], below[2]);
-            const keyv rival = (key & (KEY)1) != none ? slanted : straight;
-            const keyv kind = length > upper ? (keyv)STRONG : (keyv)WEAK;
-            const keyv inside = y > margin && y <= rows - margin ? allowed : none;
-            const keyv state = (length > MAX(rival, lower) & inside != none) ? kind : none;
-            PUT_STRIP_ROW(uchar, dst, y - 1, CONVERT(uchar, state));
-            FOR_EACH_MARKED_COLUMN(col, state == (KEY)WEAK, y - 1, 0)
-                parents[NODE(y - 1, col)] = NODE(y - 1, col);
+    const int y = get_group_id(1) * TILE_ROWS, x = get_group_id(0) * TILE_COLS;
+    return (Tile){y, x, min(y + TILE_ROWS, rows), min(x + TILE_COLS, cols),
+                  get_group_id(1) * get_num_groups(0) + get_group_id(0)};
+}
+
+INLINE bool is_within(Tile tile, int y, int x, int margin)
+{
+    return y >= tile.y + margin && x >= tile.x + margin && y < tile.end_y - margin && x < tile.end_x - margin;
+}
+
+// Four times the gradient's length, plus its direction in steps of 45 degrees.
+INLINE keyv key_of(intv gx, intv gy, bool euclidean)
+{
+    typedef VECTOR(SQUARE) squarev;
+    const squarev u = CONVERT(SQUARE, MAX(gx, -gx)), v = CONVERT(SQUARE, MAX(gy, -gy));
+    const squarev length = euclidean ? ROOT(u * u + v * v) : u + v;
+    // tan(22.5) is the root of 2 less 1, so the gradient is flat if (u + v)^2 < 2 u^2.
+    const squarev balance = u * u - v * v, twice = 2 * u * v, diagonal = CONVERT(SQUARE, (gx ^ gy) >> 31 & 2) + 1;
+    const squarev direction = twice < balance ? (squarev)0 : twice < -balance ? (squarev)2 : diagonal;
+    return CONVERT(KEY, 4 * length + direction);
+}
+
+// Where the ring lies outside the image, it gets the nearest key or 0.
+INLINE void extend_key(local KEY *keys, Tile tile, Extent extent, int y, int x)
+{
+    const int row = clamp(y, 0, extent.rows - 1), col = clamp(x, 0, extent.cols - 1);
+    if (row != y || col != x)
+        keys[CELL(y, x)] = extent.replicates ? keys[CELL(row, col)] : 0;
+}
+
+// 0, WEAK or STRONG for the keys from `at` on.
+INLINE keyv state_of(local KEY *at, KEY lower, KEY upper)
+{
+#define RIVALS(step) max(VECTOR_AT(KEY, at - (step)), VECTOR_AT(KEY, at + (step)))
+    const keyv key = VECTOR_AT(KEY, at), length = key & (KEY)~3, none = 0;
+    const keyv upright = RIVALS(PITCH), flat = RIVALS(1), rising = RIVALS(PITCH - 1), falling = RIVALS(PITCH + 1);
+    const keyv straight = (key & (KEY)2) != none ? upright : flat, slanted = (key & (KEY)2) != none ? rising : falling;
+    const keyv rival = (key & (KEY)1) != none ? slanted : straight;
+    return length > MAX(rival, lower) ? (length > upper ? (keyv)STRONG : (keyv)WEAK) : none;
+}
+
+// Joins a weak pixel to its strong neighbours and to the weak ones before it. `state` is an expression in dy and dx.
+// Bits 0 to 3 of `links` are those weak neighbours, and bit 4 is any strong one.
+#define JOIN_NEIGHBOURS(space, node, pitch, state)                                            \
+    uint links = 0;                                                                           \
+    UNROLL for (int k = 0; k < 9; k++) {                                                      \
+        const int dy = k / 3 - 1, dx = k % 3 - 1;                                             \
+        const uchar neighbour = state;                                                        \
+        links |= neighbour == STRONG ? 1 << 4 : (k < 4 && neighbour == WEAK) << k;            \
+    }                                                                                         \
+    for (uint2 pair = 0; links || pair.x != pair.y; pair = splice_in_##space(parents, pair)) { \
+        const int k = popcount(~links & (links - 1));                                         \
+        if (pair.x == pair.y) {                                                               \
+            pair = (uint2)(node, k == 4 ? 0 : node + (k / 3 - 1) * pitch + k % 3 - 1);        \
+            links &= links - 1;                                                               \
+        }                                                                                     \
+    }
+
+// Each tile lists the cells of its open pixels. Their nodes are their flat indices plus 1.
+#define OPEN_PIXELS global ushort *open, global uint *open_counts, global uint *open_parents
+#define OPEN(i) open[tile.number * TILE_ROWS * TILE_COLS + (i)]
+#define NODE(cell) (CELL_Y(cell) * cols + CELL_X(cell) + 1)
+
+kernel void detect(int rows, int cols, OUTPUT(uchar, dst), OPEN_PIXELS, INPUT(uchar, src), int replicates,
+                   uchar outside, int euclidean, KEY lower, KEY upper, int margin)
+{
+    local KEY keys[CELLS];
+    local uchar states[CELLS];
+    local uint parents[CELLS], reaches_rim[CELLS / 32], weak_count, open_count;
+    local ushort weak[TILE_ROWS * TILE_COLS];
+    const Tile tile = own_tile(rows, cols);
+    const Extent extent = {rows, cols, replicates};
+
+    if (get_local_id(0) == 0)
+        weak_count = open_count = 0;
+    SHARED_OUT(i, CELLS / 32) reaches_rim[i] = 0;
+    FOR_EACH_RUN(top, bottom, x, 1) {
+        FOR_EACH_GRADIENT(y, gx, gy, src, outside) {
+            VECTOR_AT(KEY, keys + CELL(y, x)) = key_of(gx, gy, euclidean);
+            VECTOR_AT(uchar, states + CELL(y, x)) = 0;
         }
-        UNROLL for (int j = 0; j < 3; j++) {
-            above[j] = middle[j];
-            middle[j] = below[j];
+        END_GRADIENTS
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (!IS_INSIDE(tile.y, tile.x, 1) || !IS_INSIDE(tile.end_y, tile.end_x, 0)) {
+        SHARED_OUT(i, tile.end_x - tile.x + 2) {
+            extend_key(keys, tile, extent, tile.y - 1, tile.x - 1 + i);
+            extend_key(keys, tile, extent, tile.end_y, tile.x - 1 + i);
         }
+        SHARED_OUT(i, tile.end_y - tile.y) {
+            extend_key(keys, tile, extent, tile.y + i, tile.x - 1);
+            extend_key(keys, tile, extent, tile.y + i, tile.end_x);
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    FOR_EACH_RUN(top, bottom, x, 0) {
+        int_lanes columns;
+        UNROLL for (int i = 0; i < LANES; i++) columns.lane[i] = x + i;
+        const keyv allowed = CONVERT(KEY, columns.vector >= margin & columns.vector < cols - margin), none = 0;
+        for (int y = max(top, margin); y < min(bottom, rows - margin); y++) {
+            const keyv state = allowed != none ? state_of(keys + CELL(y, x), lower, upper) : none;
+            VECTOR_AT(uchar, states + CELL(y, x)) = CONVERT(uchar, state);
+            FOR_EACH_MARKED_COLUMN(col, state == (KEY)WEAK, y, 0)
+                parents[CELL(y, col)] = weak[atomic_inc(&weak_count)] = CELL(y, col);
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    SHARED_OUT(i, weak_count) {
+        const int cell = weak[i];
+        JOIN_NEIGHBOURS(local, cell, PITCH, states[cell + dy * PITCH + dx])
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    SHARED_OUT(i, weak_count) if (!is_within(tile, CELL_Y(weak[i]), CELL_X(weak[i]), 1)) {
+        const uint root = root_in_local(parents, weak[i]);
+        atomic_or(reaches_rim + root / 32, 1u << root % 32);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    SHARED_OUT(i, weak_count) {
+        const uint cell = weak[i], root = root_in_local(parents, cell);
+        if (root && reaches_rim[root / 32] >> root % 32 & 1) {
+            OPEN(atomic_inc(&open_count)) = cell;
+            open_parents[NODE(cell)] = NODE(root);
+        } else {
+            states[cell] = root ? 0 : STRONG;
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    if (get_local_id(0) == 0)
+        open_counts[tile.number] = open_count;
+    FOR_EACH_RUN(top, bottom, x, 0)
+        for (int y = top; y < bottom; y++)
+            PUT_STRIP_ROW(uchar, dst, y, VECTOR_AT(uchar, states + CELL(y, x)));
+}
+
+#define FOR_EACH_OPEN(cell)                     \
+    const Tile tile = own_tile(rows, cols);     \
+    SHARED_OUT(i, open_counts[tile.number])     \
+        for (int cell = OPEN(i), once = 1; once; once = 0)
+
+kernel void connect(int rows, int cols, INPUT(uchar, dst), OPEN_PIXELS)
+{
+    global uint *parents = open_parents;
+    FOR_EACH_OPEN(cell) {
+        const int y = CELL_Y(cell), x = CELL_X(cell);
+        JOIN_NEIGHBOURS(global, NODE(cell), cols,
+                        IS_INSIDE(y + dy, x + dx, 0) && !is_within(tile, y + dy, x + dx, 0) ? ROW(dst, y + dy)[x + dx] : 0)
     }
 }
 
-// Other work-items change the parents meanwhile. NVIDIA and CPUs make a volatile word as good as an atomic one.
-#if KV_PTX || KV_CPU
-#define READ_SHARED(address) (*(volatile global uint *)(address))
-#else
-#define READ_SHARED(address) atomic_or(address, 0)
-#endif
-
-// Halves the path as it goes.
-INLINE uint root_of(global uint *parents, uint node)
+kernel void resolve(int rows, int cols, OUTPUT(uchar, dst), OPEN_PIXELS)
 {
-    for (uint child = 0; node;) {
-        const uint parent = READ_SHARED(parents + node);
-        if (parent == node)
-            break;
-        if (child)
-            atomic_min(parents + child, parent);
-        child = node;
-        node = parent;
-    }
-    return node;
-}
-
-INLINE void unite(global uint *parents, uint one, uint other)
-{
-    while (true) {
-        one = root_of(parents, one);
-        other = root_of(parents, other);
-        const uint low = MIN(one, other), high = MAX(one, other);
-        if (low == high || atomic_cmpxchg(parents + high, high, low) == high)
-            return;
-    }
-}
-
-// Weak pixels are few and each waits long for memory, so a work-group lists its own and shares them out.
-#define FOR_EACH_WEAK(y, col)                                                                            \
-    local uchar2 listed[MAX_STRIP_ROWS * GROUP_COLS];                                                    \
-    local int count;                                                                                     \
-    const int left = x - get_local_id(0) * LANES;                                                        \
-    if (get_local_id(0) == 0)                                                                            \
-        count = 0;                                                                                       \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                                        \
-    for (int row = top; row < bottom; row++)                                                             \
-        FOR_EACH_MARKED_COLUMN(at, LOAD(uchar, ROW(dst, row) + x, cols - x) == (uchar)WEAK, row, 0)      \
-            listed[atomic_inc(&count)] = (uchar2)(at - left, row - top);                                 \
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);                                                 \
-    for (int i = get_local_id(0); i < count; i += get_local_size(0))                                     \
-        for (int y = top + listed[i].y, col = left + listed[i].x, once = 1; once; once = 0)
-
-kernel void connect(EXTENT, INPUT(uchar, dst), global uint *parents)
-{
-    BEGIN_STRIP;
-    FOR_EACH_WEAK(y, col) {
-        uint links = 0;
-        UNROLL for (int k = 0; k < 9; k++) {
-            const int at_y = y + k / 3 - 1, at_x = col + k % 3 - 1;
-            const uchar state = IS_INSIDE(at_y, at_x, 0) ? ROW(dst, at_y)[at_x] : 0;
-            links |= state == STRONG ? 1 << 4 : (k < 4 && state == WEAK) << k;
-        }
-        // Bits 0 to 3 are the weak neighbours before this pixel, and bit 4 is any strong one.
-        for (; links; links &= links - 1) {
-            const int k = popcount(~links & (links - 1));
-            unite(parents, NODE(y, col), k == 4 ? 0 : NODE(y + k / 3 - 1, col + k % 3 - 1));
-        }
-    }
-}
-
-kernel void resolve(EXTENT, OUTPUT(uchar, dst), global uint *parents)
-{
-    BEGIN_STRIP;
-    FOR_EACH_WEAK(y, col) ROW(dst, y)[col] = root_of(parents, NODE(y, col)) ? 0 : STRONG;
+    FOR_EACH_OPEN(cell) ROW(dst, CELL_Y(cell))[CELL_X(cell)] = root_in_global(open_parents, NODE(cell)) ? 0 : STRONG;
 }

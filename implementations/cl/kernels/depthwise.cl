@@ -1,19 +1,22 @@
 // Convolutions in which each output reads one channel. A work-item takes one vector in each of a few rows.
+#include "indices.h"
 #include "product.h"
 
 #define STRIP (CHANNELS_LAST || KV_CPU ? 4 : 8)
 #define EACH_ROW(n) UNROLL for (int n = 0; n < STRIP; n++)
-#define DEPTHWISE_PARAMETERS long total, Product p, INPUT(ELEMENT, src), INPUT(ELEMENT, weights), RESULT_PARAMETERS
+
+// The vectors along the last axis of dst, and the work-items along the two axes before it.
+typedef struct { Length vectors, inner, outer; long total; } Grid;
+#define DEPTHWISE_PARAMETERS Grid grid, Product p, INPUT(ELEMENT, src), INPUT(ELEMENT, weights), RESULT_PARAMETERS
 
 typedef struct { long item; uint output, top, x; int count; } Strip;
 
-INLINE Strip own_strip(Product p)
+INLINE Strip own_strip(Grid grid, Product p)
 {
-    const uint outputs = p.groups * p.outputs, strips = (p.y.outputs + STRIP - 1) / STRIP;
-    const uint length = CHANNELS_LAST ? outputs : p.x.outputs, vectors = (length + LANES - 1) / LANES;
-    const uint second = CHANNELS_LAST ? p.x.outputs : strips, third = CHANNELS_LAST ? strips : outputs;
-    const ulong id = get_global_id(0), line = id / vectors, plane = line / second, item = plane / third;
-    const uint first = (id - line * vectors) * LANES, inner = line - plane * second, outer = plane - item * third;
+    const uint length = CHANNELS_LAST ? p.groups * p.outputs : p.x.outputs;
+    ulong item = get_global_id(0);
+    const uint first = take_index(&item, grid.vectors) * LANES;
+    const uint inner = take_index(&item, grid.inner), outer = take_index(&item, grid.outer);
     const int count = min(length - first, (uint)LANES);
     return CHANNELS_LAST ? (Strip){item, first, outer * STRIP, inner, count}
                          : (Strip){item, outer, inner * STRIP, first, count};
@@ -42,9 +45,9 @@ INLINE sumv inputs(Product p, Strip s, global const ELEMENT *line, long step, ui
 
 kernel void any_filter(DEPTHWISE_PARAMETERS)
 {
-    if (get_global_id(0) >= total)
+    if (get_global_id(0) >= grid.total)
         return;
-    const Strip s = own_strip(p);
+    const Strip s = own_strip(grid, p);
     src += src_offset + s.item * STEP(src, item) + (CHANNELS_LAST ? 0 : s.output / p.outputs * STEP(src, channel));
     weights += weights_offset + s.output * STEP(weights, item);
     sumv sums[STRIP];
@@ -74,9 +77,9 @@ kernel void any_filter(DEPTHWISE_PARAMETERS)
 // and aligned vectors, and images of under 2^31 elements. Each input is loaded once, and without a branch.
 INLINE void three_by_three(int stride, DEPTHWISE_PARAMETERS)
 {
-    if (get_global_id(0) >= total)
+    if (get_global_id(0) >= grid.total)
         return;
-    const Strip s = own_strip(p);
+    const Strip s = own_strip(grid, p);
     src += src_offset + s.item * STEP(src, item) + s.output * STEP(src, channel);
     weights += weights_offset + s.output * STEP(weights, item);
     const uint top = POSITION(y, s.top, 0), left = POSITION(x, s.x, 0), by_y = STEP(src, y), by_x = STEP(src, x);
@@ -106,7 +109,7 @@ INLINE void three_by_three(int stride, DEPTHWISE_PARAMETERS)
     EACH_ROW(n) if (s.top + n < p.y.outputs) store_result(sums[n], index + n * STEP(dst, y), LANES, RESULT);
 }
 
-#define DEPTHWISE total, p, src, src_offset, src_pitch, weights, weights_offset, weights_pitch, RESULT
+#define DEPTHWISE grid, p, src, src_offset, src_pitch, weights, weights_offset, weights_pitch, RESULT
 kernel void stride_1(DEPTHWISE_PARAMETERS) { three_by_three(1, DEPTHWISE); }
 kernel void stride_2(DEPTHWISE_PARAMETERS) { three_by_three(2, DEPTHWISE); }
 #endif

@@ -7,9 +7,9 @@
 kernel void dequantize(INPUT(SRC, src), INPUT(float, scales), OUTPUT(DST, dst), WALK, float offset)
 {
     FOR_EACH_STRIDED_VECTOR(at, x) {
-        const VECTOR(SRC) stored = OPERAND(SRC, src, s0, at, x);
-        const floatv scale = OPERAND(float, scales, s1, at, x);
-        const floatv real = (CONVERT(float, stored) - offset) * scale;
+        const BLOCK(SRC) stored = OPERAND(SRC, src, s0, at, x);
+        const floatv scale = UNPACK(float, OPERAND(float, scales, s1, at, x));
+        const floatv real = less_offset(CONVERT(int, UNPACK(SRC, stored)), offset) * scale;
         RESULT(DST, dst, at, x, FROM_REAL(DST_TYPE, real, 0));
     }
 }

@@ -1,4 +1,4 @@
-"""canny, fast_corners, harris_corners and hog_detector."""
+"""fast_corners, harris_corners and hog_detector."""
 
 import itertools
 import math
@@ -33,30 +33,6 @@ CPU_WAYS, GPU_WAYS = 4, 16
 MERGE_GROUP = 64
 ROUNDS_PER_LOOK = 3
 """Rounds of thinning between two looks from the host, each of which stalls the device."""
-
-
-def _key_type(call: Call) -> Any:
-    return np.int16 if call.gradient_size == 3 else np.int32
-
-
-def _canny_options(call: Call) -> list[str]:
-    return [*strips.options(), f"-DSIZE={call.gradient_size}", f"-DKEY={c_type(_key_type(call))}"]
-
-
-@cl_kernel("canny", options=_canny_options, settings=strips.settings)
-def canny(program: Program, queue: cl.CommandQueue, call: Call, group: int) -> Run:
-    launch, key = plan_strips(queue, call.src, group, call.border != "constant"), _key_type(call)
-    limits = [key(min(4 * each, np.iinfo(key).max)) for each in (call.lower, call.upper)]
-    margin = np.int32(call.gradient_size // 2 + 1 if call.border == "undefined" else 0)
-
-    def run(src: Any, dst: Any) -> None:
-        keys, parents = temporary(queue, src.shape, key), words(queue, src.size + 1)
-        launch(program.differentiate, src, np.uint8(call.border_value), keys, np.int32(call.norm == "l2"))
-        launch(program.classify, keys, dst, parents, *limits, margin)
-        launch(program.connect, dst, parents)
-        launch(program.resolve, dst, parents)
-
-    return run
 
 
 @cl_kernel("fast_corners", options=strips.options(FAST_LANES), settings=strips.settings)

@@ -11,6 +11,7 @@ typedef VECTOR(WIDER) Number;
 #define WIDEN(v, quantization) CONVERT(WIDER, v)
 #define NARROW(v) CONVERT(T, CLAMP(v, (WIDER)bounds.x, (WIDER)bounds.y))
 #define FACTOR(v) CONVERT(WIDER, NARROW(v))
+#define KEEPING_NAN(y, extreme) (extreme)
 
 INLINE Number divide(Number x, Number y)
 {
@@ -25,6 +26,7 @@ typedef floatv Number;
 #define WIDEN(v, quantization) TO_REAL(TYPE, v, quantization)
 #define NARROW(v) FROM_REAL(TYPE, v, dst_quant)
 #define FACTOR(v) (v)
+#define KEEPING_NAN(y, extreme) (y != y ? y : extreme)
 #define divide(x, y) (x / y)
 #endif
 
@@ -34,8 +36,8 @@ INLINE Number apply(int function, Number x, Number y, long2 bounds)
     case ADD: return x + y;
     case SUB: return x - y;
     case MUL: return x * y;
-    case MINIMUM: return y != y ? y : MIN(x, y);
-    case MAXIMUM: return y != y ? y : MAX(x, y);
+    case MINIMUM: return KEEPING_NAN(y, MIN(x, y));
+    case MAXIMUM: return KEEPING_NAN(y, MAX(x, y));
     case SQUARED_DIFF: return FACTOR(x - y) * FACTOR(x - y);
     case PRELU: return x > 0 ? x : x * y;
 #ifdef POWER
@@ -49,8 +51,9 @@ kernel void binary(INPUT(T, src1), INPUT(T, src2), OUTPUT(T, dst), WALK, int fun
                    Quantization src1_quant, Quantization src2_quant, Quantization dst_quant)
 {
     FOR_EACH_STRIDED_VECTOR(at, x) {
-        const VECTOR(T) first = OPERAND(T, src1, s0, at, x), second = OPERAND(T, src2, s1, at, x);
-        const Number result = apply(function, WIDEN(first, src1_quant), WIDEN(second, src2_quant), bounds);
+        const BLOCK(T) first = OPERAND(T, src1, s0, at, x), second = OPERAND(T, src2, s1, at, x);
+        const Number result =
+            apply(function, WIDEN(UNPACK(T, first), src1_quant), WIDEN(UNPACK(T, second), src2_quant), bounds);
         RESULT(T, dst, at, x, NARROW(result));
     }
 }

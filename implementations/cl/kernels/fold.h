@@ -31,9 +31,9 @@ INLINE State spread(State state, int lane)
 }
 
 // A batch starts from the empty state, so a compiler knows how many elements it holds at each step.
-INLINE State fold_batch(const Batch *batch, Share share, int first, bool ragged, float4 params,
-                        Quantization quantization)
+INLINE State fold_batch(const Batch *batch, Share share, int first, float4 params, Quantization quantization)
 {
+    const bool ragged = share.along && !share.aligned;
     int_lanes numbers;
     UNROLL for (int lane = 0; lane < LANES; lane++)
         numbers.lane[lane] = share.along ? lane : 0;
@@ -52,8 +52,7 @@ INLINE State fold_share(Batch *held, global const ELEMENT *src, Share share, flo
     State state = empty(params);
     FOR_EACH_BATCH(first, share) {
         load_batch(held, src, share, first);
-        const State part = share.along && !share.aligned ? fold_batch(held, share, first, true, params, quantization)
-                                                         : fold_batch(held, share, first, false, params, quantization);
+        const State part = fold_batch(held, share, first, params, quantization);
         state = first == 0 ? part : APPEND(state, part, params);
     }
     if (!share.along)
@@ -153,11 +152,10 @@ INLINE State merge_team(State state, local void *board, Share share, float4 para
 #define DESTINATION ELEMENT
 #endif
 
-INLINE void fold(bool along, global const ELEMENT *src, global DESTINATION *dst, global State *partial, Extent extent,
+INLINE void fold(Share share, global const ELEMENT *src, global DESTINATION *dst, global State *partial, Extent extent,
                  int segments, int phase, float4 params, Quantization src_quant, Quantization dst_quant,
                  local void *board)
 {
-    const Share share = find_share(along, extent, src, dst);
     Batch held;
     State state = empty(params);
     if (phase != END)
@@ -188,14 +186,13 @@ INLINE void fold(bool along, global const ELEMENT *src, global DESTINATION *dst,
 #endif
 }
 
-#define DEFINE_FOLD(name, along, Slot)                                                                          \
+#define DEFINE_FOLD(name, along, aligned)                                                                       \
     kernel void name(INPUT(ELEMENT, src), OUTPUT(DESTINATION, dst), global State *partial, Extent extent,       \
                      int segments, int phase, float4 params, Quantization src_quant, Quantization dst_quant)    \
     {                                                                                                           \
-        local Slot board[FIELDS << GROUP_BITS];                                                                 \
-        fold(along, ROW(src, 0), ROW(dst, 0), partial, extent, segments, phase, params, src_quant, dst_quant,   \
-             board);                                                                                            \
+        local VECTOR(FIELD) board[((FIELDS << GROUP_BITS) - 1) / (along ? LANES : 1) + 1];                      \
+        fold(find_share(along, aligned, extent), ROW(src, 0), ROW(dst, 0), partial, extent, segments, phase,    \
+             params, src_quant, dst_quant, board);                                                              \
     }
 
-DEFINE_FOLD(along, true, FIELD)
-DEFINE_FOLD(across, false, VECTOR(FIELD))
+DEFINE_LANE_KERNELS(DEFINE_FOLD)

@@ -17,9 +17,6 @@
 #define LENGTH(array) (int)(sizeof(array) / sizeof(array[0]))
 #define POLYNOMIAL(x, fit) polynomial(x, fit, LENGTH(fit))
 
-// Adding it rounds a small float to an integer, which then sits in the low bits of the sum.
-#define ROUNDER 0x1.8p23f
-
 // The lowest power comes first.
 INLINE floatv polynomial(floatv x, const float *fit, int terms)
 {

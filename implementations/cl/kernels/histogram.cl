@@ -12,14 +12,9 @@
 #endif
 #define TABLE_PITCH (256 + 16)
 
-kernel void clear(OUTPUT(uint, bins), uint count)
+// Adds the group's share to `totals`, of which the last is the ticket. True in the group that finishes them.
+INLINE bool count(SHARED_IMAGE(src), global uint *totals, local uint *tables, uint num_bins, uint offset, uint range)
 {
-    FOR_EACH_PARTIAL(i, count) ROW(bins, 0)[i] = 0;
-}
-
-kernel void count(SHARED_IMAGE(src), OUTPUT(uint, bins), uint num_bins, uint offset, uint range)
-{
-    local uint tables[TABLES * TABLE_PITCH];
     FOR_EACH_PARTIAL(i, TABLES * TABLE_PITCH) tables[i] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
     FOR_EACH_SHARED(at) {
@@ -39,19 +34,37 @@ kernel void count(SHARED_IMAGE(src), OUTPUT(uint, bins), uint num_bins, uint off
         UNROLL for (int table = 0; table < TABLES; table++)
             total += tables[table * TABLE_PITCH + offset + value];
         if (total)
-            atomic_add(ROW(bins, 0) + value * num_bins / range, total);
+            atomic_add(totals + value * num_bins / range, total);
     }
+    return arrives_last(totals + 256, tables + 256);
+}
+
+#define COUNT(num_bins, offset, range) \
+    count(src, src_offset, src_pitch, rows, cols, each, totals, tables, num_bins, offset, range)
+// Leaves the 0 that the next launch starts from.
+#define TAKE_TOTAL(bin) atomic_xchg(totals + bin, 0)
+
+kernel void histogram(SHARED_IMAGE(src), OUTPUT(uint, bins), global uint *totals, uint num_bins, uint offset, uint range)
+{
+    local uint tables[TABLES * TABLE_PITCH];
+    if (COUNT(num_bins, offset, range))
+        FOR_EACH_PARTIAL(bin, num_bins) ROW(bins, 0)[bin] = TAKE_TOTAL(bin);
 }
 
 DEFINE_GROUP_SCAN(sum_before, uint)
 DEFINE_GROUP_REDUCE(least_of_group, uint, min)
 
-kernel void equalizing_table(global const uint *bins, uint size, global uchar *table)
+kernel void equalizing_table(SHARED_IMAGE(src), global uint *totals, global uchar *table)
 {
-    local uint scratch[GROUP_ROOM];
+    local uint tables[TABLES * TABLE_PITCH], bins[256], scratch[GROUP_ROOM];
+    if (!COUNT(256, 0, 256))
+        return;
     uint darkest = 255, seen = 0, added;
-    FOR_EACH_PARTIAL(value, 256) darkest = bins[value] ? min(darkest, value) : darkest;
-    const ulong lowest = bins[least_of_group(darkest, scratch)], spread = size - lowest;
+    FOR_EACH_PARTIAL(value, 256) {
+        bins[value] = TAKE_TOTAL(value);
+        darkest = bins[value] ? min(darkest, value) : darkest;
+    }
+    const ulong lowest = bins[least_of_group(darkest, scratch)], spread = rows * cols - lowest;
     for (uint first = 0; first < 256; first += get_local_size(0), seen += added) {
         const uint value = first + get_local_id(0);
         const ulong cumulative = seen + sum_before(bins[value], &added, scratch) + bins[value];

@@ -35,12 +35,13 @@ typedef struct {
     BLOCK(ELEMENT) block[BATCH];
 } Batch;
 
-INLINE Share find_share(bool along, Extent extent, global const ELEMENT *src, global const void *dst)
+INLINE Share find_share(bool along, bool aligned, Extent extent)
 {
     Share share;
     const int item = get_local_id(0), slot_bits = GROUP_BITS - extent.team_bits;
     const int slot = along ? item >> extent.team_bits : item & ((1 << slot_bits) - 1);
     share.along = along;
+    share.aligned = aligned;
     share.team = 1 << extent.team_bits;
     share.member = along ? item & (share.team - 1) : item >> slot_bits;
     share.neighbour = along ? 1 : 1 << slot_bits;
@@ -58,10 +59,18 @@ INLINE Share find_share(bool along, Extent extent, global const ELEMENT *src, gl
     share.start = segment + share.member * places;
     share.left = share.width ? min(segment + extent.span, extent.length) - share.start : 0;
     share.offset = (share.outer * extent.length + share.start) * share.stride + share.lane;
-    share.aligned = !KV_CPU && (along ? extent.length : extent.lanes) % LANES == 0 &&
-                    IS_ALIGNED((size_t)src | (size_t)dst, sizeof(VECTOR(ELEMENT)));
     return share;
 }
+
+// Calls define(name, along, aligned) for each kernel. A GPU has its own for whole, aligned vectors, which need
+// far fewer registers.
+#if KV_CPU
+#define DEFINE_LANE_KERNELS(define) define(along, true, false) define(across, false, false)
+#else
+#define DEFINE_LANE_KERNELS(define)                        \
+    define(along, true, false) define(across, false, false) \
+    define(along_aligned, true, true) define(across_aligned, false, true)
+#endif
 
 // `first` runs over the starts of a work-item's batches, and `at` over the vectors `k` of one that exist.
 #define FOR_EACH_BATCH(first, share) for (int first = 0; first < share.left; first += BATCH * share.turn)
@@ -74,13 +83,11 @@ INLINE Share find_share(bool along, Extent extent, global const ELEMENT *src, gl
 // All loads of a batch are under way before any is used.
 INLINE void load_batch(Batch *batch, global const ELEMENT *src, Share share, int first)
 {
-    if (share.aligned) {
-        UNROLL for (int k = 0, at = first; k < BATCH; k++, at += share.turn)
-            if (at < share.left)
-                batch->block[k] = *(global const BLOCK(ELEMENT) *)(src + OFFSET_AT(share, at));
-    } else {
-        FOR_EACH_IN_BATCH(k, at, first, share)
-            batch->block[k] = PACK(ELEMENT, LOAD(ELEMENT, src + OFFSET_AT(share, at), COUNT_AT(share, at)));
+    UNROLL for (int k = 0, at = first; k < BATCH; k++, at += share.turn) {
+        global const ELEMENT *address = src + OFFSET_AT(share, at);
+        if (at < share.left)
+            batch->block[k] =
+                share.aligned ? *(global const BLOCK(ELEMENT) *)address : LOAD_BLOCK(ELEMENT, address, COUNT_AT(share, at));
     }
 }
 

@@ -66,7 +66,7 @@ kernel void count_places(SHARED_IMAGE(src), global const Extremes *of_shares, OU
 
 kernel void list_places(SHARED_IMAGE(src), INPUT(PIXEL, least), INPUT(PIXEL, greatest),
                         global const uint2 *counts, global const uint2 *starts, global int2 *min_loc,
-                        global int2 *max_loc)
+                        global int2 *max_loc, uint2 room)
 {
     local uint2 scratch[GROUP_ROOM];
     const Extremes wanted = (Extremes)(*ROW(least, 0), *ROW(greatest, 0));
@@ -77,9 +77,9 @@ kernel void list_places(SHARED_IMAGE(src), INPUT(PIXEL, least), INPUT(PIXEL, gre
     if (has_places)
         FOR_EACH_CANDIDATE(at, x) {
             const uint2 found = matches(ROW(src, at.y)[x], wanted);
-            if (found.x)
+            if (found.x && next.x < room.x)
                 min_loc[next.x++] = (int2)(at.y, x);
-            if (found.y)
+            if (found.y && next.y < room.y)
                 max_loc[next.y++] = (int2)(at.y, x);
         }
 }

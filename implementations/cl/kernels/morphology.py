@@ -27,10 +27,8 @@ def _function_and_side(call: Call) -> tuple[str, int]:
 
 def _tiling(call: Call) -> Neighbourhood:
     function, side = _function_and_side(call)
-    cpu_rows, gpu_rows = (2, 4) if (function, side) == ("median", 5) else (4, 8)
-    return Neighbourhood(
-        (side // 2, side // 2), cpu_lanes=64, cpu_patch_rows=cpu_rows, gpu_patch_rows=gpu_rows
-    )
+    rows = 2 if (function, side) == ("median", 5) else 4
+    return Neighbourhood((side // 2, side // 2), cpu_lanes=64, cpu_patch_rows=rows, gpu_patch_rows=rows)
 
 
 def _options(call: Call) -> list[str]:

@@ -10,8 +10,9 @@ from pyopencl.array import Array
 
 from implementations.cl import broadcast, elementwise
 from implementations.cl.elementwise import CPU_SPAN, GPU_ACCESS_BYTES
-from implementations.cl.launch import c_type, cl_kernel, constants, global_size
-from implementations.cl.program import Program
+from implementations.cl.indices import axes_arguments, length_argument
+from implementations.cl.launch import c_type, cl_kernel, global_size
+from implementations.cl.program import Kernel, Program
 from implementations.strided import (
     PAD_MODES,
     Axis,
@@ -44,18 +45,25 @@ def _permute_options(call: Call) -> list[str]:
 def permute(program: Program, queue: cl.CommandQueue, call: Call, group: int) -> Run:
     size = call.src.dtype.itemsize
 
+    def walk(kernel: Kernel, axes: list[Axis], *arguments: Any) -> Run:
+        with_no_second = [Axis(length, (source, 0, target)) for length, (source, target) in axes]
+        return broadcast.plan_axes(kernel, queue, with_no_second, size, group, *arguments)
+
     def plan(src: Strides, dst: Strides) -> Run:
         written, read, others = permuted_axes(call, src, dst)
+        if read and written.length < _THINNEST_TILED and read.strides[1] == written.length * size:
+            row = Axis(written.length * read.length, (0, size))
+            planes = length_argument(written.length), np.int64(written.strides[0])
+            return walk(program.interleave, [row, *others], *planes)
         if read is None or min(written.length, read.length) < _THINNEST_TILED:
-            gathered = [written, *filter(None, [read]), *others]
-            axes = [Axis(length, (source, 0, target)) for length, (source, target) in gathered]
-            return broadcast.plan_axes(program.gather, queue, axes, size, group)
+            return walk(program.gather, [written, *filter(None, [read]), *others])
         axes = tiles_of(written, read, others, _TILE_BYTES // size, _TILE_BYTES // size)
-        table, items = constants(queue, table_of(axes)), _TILE_GROUP * math.prod(axis.length for axis in axes)
-        plane = np.array([(written.length, read.length), (written.strides[0], read.strides[1])], np.int64)
-        return lambda *tensors: program.transpose(
-            queue, (items,), (_TILE_GROUP,), *tensors, table.data, np.int32(len(axes)), *plane
+        tiles, items = (
+            axes_arguments(queue, table_of(axes).tolist()),
+            _TILE_GROUP * math.prod(axis.length for axis in axes),
         )
+        plane = np.array([(written.length, read.length), (written.strides[0], read.strides[1])], np.int64)
+        return lambda *tensors: program.transpose(queue, (items,), (_TILE_GROUP,), *tensors, *tiles, *plane)
 
     return by_strides(plan)
 
@@ -84,13 +92,18 @@ def pad(program: Program, queue: cl.CommandQueue, call: Call, group: int) -> Run
         strips = -(-runs // broadcast.turns_for(columns * runs))
         items = columns * strips
         value = np.tile(element, along.src_stride // element.itemsize)
-        table, sizes = constants(queue, np.array(axes, np.int64)), (np.int32(len(axes)), np.int64(items))
-        kernel = getattr(program, f"pad{along.src_stride}")
-        return kernel, global_size([items], [1], [group]), table, *sizes, np.int64(strips), mode, value
+        walk = *axes_arguments(queue, axes), np.int64(items), length_argument(strips)
+        return (
+            getattr(program, f"pad{along.src_stride}"),
+            global_size([items], [1], [group]),
+            *walk,
+            mode,
+            value,
+        )
 
     def run(src: Array, dst: Array) -> None:
-        kernel, items, table, *arguments = plan(src.strides, dst.strides, (src.offset | dst.offset) % 16)
+        kernel, items, *arguments = plan(src.strides, dst.strides, (src.offset | dst.offset) % 16)
         tensors = src.base_data, np.int64(src.offset), dst.base_data, np.int64(dst.offset)
-        kernel(queue, items, (group,), *tensors, table.data, *arguments)
+        kernel(queue, items, (group,), *tensors, *arguments)
 
     return run

@@ -7,6 +7,7 @@ import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
+from implementations.cl.indices import length_argument
 from implementations.cl.kernels.activation import activation_arguments, activation_option
 from implementations.cl.lanes import GROUP, Teams, plan_fold
 from implementations.cl.launch import ABSENT, cl_kernel, global_size, type_option
@@ -66,13 +67,22 @@ def batch_normalization(program: Program, queue: cl.CommandQueue, call: Call) ->
 
 @cl_kernel(
     "local_response_normalization",
-    options=lambda call: [*_typed(call), f"-DCPU_LANES={_RESPONSE_ROWS}", f"-DGPU_LANES={_RESPONSE_ROWS}"],
+    options=lambda call: [
+        *_typed(call),
+        f"-DCPU_LANES={_RESPONSE_ROWS}",
+        f"-DGPU_LANES={_RESPONSE_ROWS}",
+    ],
     contiguous=True,
 )
 def local_response_normalization(program: Program, queue: cl.CommandQueue, call: Call) -> Run:
     shape = Response.of(call)
-    items = global_size([shape.planes * math.ceil(shape.height / _RESPONSE_ROWS) * shape.width], [1], [GROUP])
-    arguments = np.array(shape, np.int64), *map(np.float32, response_terms(call)[:3])
+    bands = math.ceil(shape.height / _RESPONSE_ROWS)
+    items = global_size([shape.planes * bands * shape.width], [1], [GROUP])
+    arguments = (
+        np.array(shape, np.int64),
+        *map(length_argument, (shape.width, bands)),
+        *map(np.float32, response_terms(call)[:3]),
+    )
 
     def run(src: Array, dst: Array) -> None:
         program.normalize_response(queue, items, (GROUP,), src, dst, *arguments)

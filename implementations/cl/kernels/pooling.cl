@@ -1,5 +1,6 @@
 // A work-item pools one window in a vector of channels: adjacent ones in NHWC, and those of whole planes in NCHW.
 // One of EXTREME, SUM and SQUARES is defined. Whole planes go to the kernels of reduction.cl.
+#include "indices.h"
 #include "reduction.cl"
 
 #ifdef EXTREME
@@ -12,6 +13,8 @@
 typedef struct {
     int length, windows, size, stride, before, low, high;
 } Side;
+
+typedef struct { Length vectors, across, down; } Grid;
 
 // The part of a window that is inside the input, and the number of places that it counts.
 typedef struct {
@@ -36,14 +39,14 @@ INLINE VECTOR(ELEMENT) channels_at(global const ELEMENT *at, long apart, int cou
 }
 
 INLINE void pool(bool planar, global const ELEMENT *src, global ELEMENT *dst, Side rows, Side cols, long images,
-                 long channels, Quantization src_quant, Quantization dst_quant)
+                 long channels, Grid grid, Quantization src_quant, Quantization dst_quant)
 {
-    const ulong item = get_global_id(0), vectors = (channels + LANES - 1) / LANES;
-    const ulong pixel = planar ? item : item / vectors, line = pixel / cols.windows, plane = line / rows.windows;
-    if (plane >= (planar ? vectors : images))
+    ulong plane = get_global_id(0);
+    const long vector = planar ? 0 : take_index(&plane, grid.vectors), pixel = plane;
+    const int x = take_index(&plane, grid.across), y = take_index(&plane, grid.down);
+    if (plane >= (planar ? grid.vectors.count : images))
         return;
-    const int x = pixel - line * cols.windows, y = line - plane * rows.windows;
-    const long channel = (planar ? plane : item - pixel * vectors) * LANES;
+    const long channel = (planar ? plane : vector) * LANES;
     const int count = min(channels - channel, (long)LANES);
     const long area = (long)rows.length * cols.length, step = planar ? 1 : channels;
     const Span down = span_of(rows, y), along = span_of(cols, x);
@@ -72,7 +75,7 @@ INLINE void pool(bool planar, global const ELEMENT *src, global ELEMENT *dst, Si
     const float4 params = 1;
     State total = empty(params);
     // The greatest byte stands for the greatest value, so only it is dequantized.
-    const bool in_bytes = IS_MAXIMUM && sizeof(ELEMENT) == 1;
+    const bool in_bytes = IS_MAXIMUM & (sizeof(ELEMENT) == 1);
     intv greatest = INT_MIN;
 #if !KV_CPU
     if (max(rows.size, cols.size) <= 2)
@@ -97,9 +100,9 @@ INLINE void pool(bool planar, global const ELEMENT *src, global ELEMENT *dst, Si
 
 #define DEFINE_POOLING(name, planar)                                                                          \
     kernel void name(INPUT(ELEMENT, src), OUTPUT(ELEMENT, dst), Side rows, Side cols, long images,            \
-                     long channels, Quantization src_quant, Quantization dst_quant)                           \
+                     long channels, Grid grid, Quantization src_quant, Quantization dst_quant)                \
     {                                                                                                         \
-        pool(planar, ROW(src, 0), ROW(dst, 0), rows, cols, images, channels, src_quant, dst_quant);           \
+        pool(planar, ROW(src, 0), ROW(dst, 0), rows, cols, images, channels, grid, src_quant, dst_quant);     \
     }
 
 DEFINE_POOLING(pool_planes, true)

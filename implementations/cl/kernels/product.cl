@@ -1,4 +1,5 @@
 // Every matrix product and dense convolution, tile by tile through local memory.
+#include "dots.h"
 #include "terms.h"
 
 #define DEPTH 16
@@ -24,7 +25,7 @@ INLINE VECTOR(ELEMENT) load_channels(Product p, global const ELEMENT *at, long s
 }
 
 #define MULTIPLY_PARAMETERS \
-    Product p, Tiling t, INPUT(ELEMENT, src), INPUT(SUM, packed), global sumv *partial, RESULT_PARAMETERS
+    DESCRIPTION, INPUT(ELEMENT, src), INPUT(SUM, packed), global sumv *partial, RESULT_PARAMETERS
 
 // A group of `across` by `down` work-items, each with a square of `side` vectors, takes one part of the sums of a
 // tile. While it multiplies DEPTH terms out of one half of local memory, it fetches the next for the other half.
@@ -32,6 +33,7 @@ INLINE VECTOR(ELEMENT) load_channels(Product p, global const ELEMENT *at, long s
 INLINE void multiply(int across, int down, int side, bool whole, local sumv *row_tiles, local sumv *col_tiles,
                      MULTIPLY_PARAMETERS)
 {
+    enter_phase(&p, &t, phases);
     const int items = across * down, id = get_local_id(0);
     const int row_line = LINE(down, side), col_line = LINE(across, side);
     const int tile_pixels = PIXELS(down, across) * side * LANES, tile_outputs = OUTPUTS(down, across) * side * LANES;
@@ -40,9 +42,10 @@ INLINE void multiply(int across, int down, int side, bool whole, local sumv *row
     const uint group = get_group_id(0), strip = group / output_tiles, slab = strip / pixel_tiles;
     const int plane = slab % t.planes, part = slab / t.planes, first_output = group % output_tiles * tile_outputs;
     const long first_pixel = (long)(strip % pixel_tiles) * tile_pixels;
-    const int first_term = part * t.part_terms, last_term = min(first_term + t.part_terms, t.terms);
+    const int terms = (p.y.taps * p.x.taps * t.channels + DEPTH - 1) / DEPTH * DEPTH;
+    const int first_term = part * t.part_terms, last_term = min(first_term + t.part_terms, terms);
     src += src_offset + plane % p.groups * p.channels * STEP(src, channel);
-    packed = ROW(packed, (long)plane * t.terms);
+    packed = ROW(packed, (PHASE * t.planes + plane) * t.terms);
 
     // A work-item fetches the same chunk of terms for each of its pixels, and walks through the taps with it.
     const int pixels_at_once = items / CHUNKS, vectors = tile_outputs / LANES;
@@ -172,7 +175,7 @@ INLINE void multiply(int across, int down, int side, bool whole, local sumv *row
     kernel __attribute__((reqd_work_group_size((across) * (down), 1, 1))) void name(MULTIPLY_PARAMETERS) \
     { \
         local sumv rows[2 * DEPTH * LINE(down, side)], cols[2 * DEPTH * LINE(across, side)]; \
-        multiply(across, down, side, whole, rows, cols, p, t, src, src_offset, src_pitch, \
+        multiply(across, down, side, whole, rows, cols, p, t, phases, src, src_offset, src_pitch, \
                  packed, packed_offset, packed_pitch, partial, RESULT); \
     }
 

@@ -27,7 +27,6 @@ typedef struct {
     int function, scalar_addend, dst_bytes, offset, low, high;
 } Finish;
 
-#define ROLLED _Pragma("nounroll")
 #if KV_CPU
 #define UNROLL_ON_GPU ROLLED
 #else

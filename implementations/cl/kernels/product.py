@@ -2,7 +2,8 @@
 
 import functools
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyopencl as cl
@@ -10,6 +11,7 @@ from pyopencl.array import Array
 
 from implementations.cl import products
 from implementations.cl.device import is_cpu
+from implementations.cl.indices import length_argument
 from implementations.cl.kernels.activation import resolve
 from implementations.cl.launch import cl_kernel, temporary
 from implementations.cl.program import Program, tensor_arguments
@@ -40,6 +42,10 @@ GROUPS_PER_UNIT = 3
 """So many keep one compute unit of a GPU busy."""
 SHORTEST_PART = 128
 """Splitting a sum costs another kernel, which shorter parts would not repay."""
+MOST_PHASES = 16
+"""In one launch. Each needs room for its packed weights."""
+FEW_ROWS = 4
+"""Up to so many, each row reads the weights again in less time than packing them would take."""
 
 
 def _planes_and_pixels(product: Product) -> tuple[int, int]:
@@ -47,9 +53,20 @@ def _planes_and_pixels(product: Product) -> tuple[int, int]:
     return items * product.groups, product.batch // items * product.y.outputs * product.x.outputs
 
 
-def choose_tiling(device: cl.Device, product: Product, name: str) -> tuple[Tile, int]:
+def _enclosing(phases: Sequence[Product]) -> Product:
+    """A product with as many outputs and taps as any of the phases."""
+    y, x = (
+        axes[0]._replace(outputs=max(each.outputs for each in axes), taps=max(each.taps for each in axes))
+        for axes in ([each.y for each in phases], [each.x for each in phases])
+    )
+    return phases[0]._replace(y=y, x=x)
+
+
+def choose_tiling(device: cl.Device, phases: Sequence[Product], name: str) -> tuple[Tile, int]:
     """The tile, and into how many parts each sum is split."""
+    product = _enclosing(phases)
     planes, pixels = _planes_and_pixels(product)
+    planes *= len(phases)
 
     def count(tile: Tile) -> int:
         return planes * math.ceil(pixels / tile.pixels) * math.ceil(product.outputs / tile.outputs)
@@ -69,8 +86,10 @@ def _aligned(array: Array, lanes: int) -> bool:
 
 
 def plan_tiled(
-    program: Program, queue: cl.CommandQueue, call: Call, product: Product, tile: Tile, parts: int
+    program: Program, queue: cl.CommandQueue, call: Call, phases: Sequence[Product], tile: Tile, parts: int
 ) -> Run:
+    """The phases of a transposed convolution run together. Any other product is a single one."""
+    product = _enclosing(phases)
     planes, pixels = _planes_and_pixels(product)
     channels = round_up(product.channels, tile.lanes)
     terms, outputs = round_up(channels * product.taps, DEPTH), round_up(product.outputs, tile.outputs)
@@ -80,16 +99,19 @@ def plan_tiled(
     described = (
         products.product_argument(call, product),
         products.structure("3q6i", pixels, rows, cols, planes, channels, terms, outputs, parts, part_terms),
+        products.phases_argument(queue, call, phases),
     )
     result = products.result_arguments(queue, call, product.groups * product.outputs)
     name = f"multiply_{tile.pixels}x{tile.outputs}"
     whole = tile != CPU_TILE and product.channels_last and channels == product.channels
     ready = call.operator == "gemm" and call.data_type == "float32" and call.b.shape[-2:] == (terms, outputs)
     groups = parts * planes * (all_pixels // tile.pixels) * (outputs // tile.outputs)
-    allocate = scheduler_of(queue).allocate
 
-    def each_vector(words: int) -> tuple[tuple[int], tuple[int]]:
-        return (round_up(words // tile.lanes, GROUP),), (GROUP,)
+    def allocate(size: int) -> Any:
+        return scheduler_of(queue).allocate(size * len(phases))
+
+    def each_vector(words: int) -> tuple[tuple[int, int], ...]:
+        return (round_up(words // tile.lanes, GROUP), len(phases)), (GROUP, 1)
 
     def run(src: Array, weights: Array, addend: Array | None, dst: Array) -> None:
         if ready and _aligned(weights, tile.lanes):
@@ -101,8 +123,8 @@ def plan_tiled(
         multiply = getattr(program, f"{name}_whole" if whole and _aligned(src, tile.lanes) else name)
         multiply(
             queue,
-            (groups * tile.items,),
-            (tile.items,),
+            (groups * tile.items, len(phases)),
+            (tile.items, 1),
             *described,
             src,
             *packed,
@@ -117,8 +139,17 @@ def plan_tiled(
     return run
 
 
-def _plan(program: Program, queue: cl.CommandQueue, call: Call, product: Product, tile: str) -> Run:
-    return plan_tiled(program, queue, call, product, *choose_tiling(queue.device, product, tile))
+def _plan(program: Program, queue: cl.CommandQueue, call: Call, phases: Sequence[Product], tile: str) -> Run:
+    return plan_tiled(program, queue, call, phases, *choose_tiling(queue.device, phases, tile))
+
+
+def _plan_dots(program: Program, queue: cl.CommandQueue, call: Call, product: Product) -> Run:
+    group = 1 if is_cpu(queue.device) else 32 if product.channels <= 512 else 256
+    grid, described = ((call.dst.size * group,), (group,)), products.product_argument(call, product)
+    result = products.result_arguments(queue, call, product.outputs)
+    return lambda src, weights, bias, dst: program.dot_products(
+        queue, *grid, described, src, weights, *result(bias, dst)
+    )
 
 
 def _settings(device: cl.Device) -> Settings:
@@ -131,11 +162,16 @@ tiled_kernel = functools.partial(cl_kernel, source="product.cl", options=product
 def plan_depthwise(program: Program, queue: cl.CommandQueue, call: Call, product: Product) -> Run:
     cpu, y, x, outputs = is_cpu(queue.device), product.y, product.x, product.groups * product.outputs
     lanes, strip = (16, 4) if cpu else (4, 4) if product.channels_last else (1, 8)
-    length, others = (outputs, x.outputs) if product.channels_last else (x.outputs, outputs)
-    total = product.batch * others * math.ceil(y.outputs / strip) * math.ceil(length / lanes)
+    strips = math.ceil(y.outputs / strip)
+    length, *others = (outputs, x.outputs, strips) if product.channels_last else (x.outputs, strips, outputs)
+    grid = math.ceil(length / lanes), *others
+    total = product.batch * math.prod(grid)
     plain = resolve(call.activation)[0] == "clamp" and product.outputs == 1 and length % lanes == 0
     usual = not cpu and plain and (y.taps, x.taps, y.dilation, x.dilation) == (3, 3, 1, 1) and y.stride <= 2
-    described = np.int64(total), products.product_argument(call, product)
+    described = (
+        np.concatenate([*map(length_argument, grid), [total]]),
+        products.product_argument(call, product),
+    )
     result = products.result_arguments(queue, call, outputs)
 
     def run(src: Array, weights: Array, bias: Array | None, dst: Array) -> None:
@@ -159,7 +195,11 @@ def depthwise_conv2d(program: Program, queue: cl.CommandQueue, call: Call) -> Ru
 @tiled_kernel("conv2d")
 @tiled_kernel("deconv2d")
 def convolution(program: Program, queue: cl.CommandQueue, call: Call, tile: str) -> Run:
-    runs = [_plan(program, queue, call, each, tile) for each in convolutions(call)]
+    phases = convolutions(call)
+    runs = [
+        _plan(program, queue, call, phases[n : n + MOST_PHASES], tile)
+        for n in range(0, len(phases), MOST_PHASES)
+    ]
 
     def run(*tensors: Array | None) -> None:
         for each in runs:
@@ -171,12 +211,14 @@ def convolution(program: Program, queue: cl.CommandQueue, call: Call, tile: str)
 @tiled_kernel("gemm")
 @tiled_kernel("gemm_lowp")
 def gemm(program: Program, queue: cl.CommandQueue, call: Call, tile: str) -> Run:
-    return _plan(program, queue, call, matrix_product(call), tile)
+    return _plan(program, queue, call, [matrix_product(call)], tile)
 
 
 @tiled_kernel("fully_connected")
 def fully_connected(program: Program, queue: cl.CommandQueue, call: Call, tile: str) -> Run:
-    run = _plan(program, queue, call, dense_product(call), tile)
+    product = dense_product(call)
+    few = call.dst.rows <= FEW_ROWS
+    run = _plan_dots(program, queue, call, product) if few else _plan(program, queue, call, [product], tile)
 
     def flattened(src: Array) -> Array:
         if src.ndim == 2:

@@ -27,7 +27,7 @@ typedef float2 Quantization;
 
 #define TO_REAL_F32(v, q) (v)
 #define TO_REAL_F16(v, q) from_half(v)
-#define TO_REAL_QU8(v, q) dequantize_real(CONVERT(float, v), q)
+#define TO_REAL_QU8(v, q) dequantize_real(CONVERT(int, v), q)
 #define TO_REAL_QS8 TO_REAL_QU8
 #define TO_REAL_QU16 TO_REAL_QU8
 #define TO_REAL_QS16 TO_REAL_QU8
@@ -61,18 +61,39 @@ INLINE floatv divide_exactly(floatv a, floatv b)
 #endif
 }
 
-// D(q). The fma keeps the compiler from fusing the product, unrounded, into a later sum.
-INLINE floatv dequantize_real(floatv stored, Quantization q)
+// stored - offset, for 16 bits. Through the bits of a float, since a GPU converts at an eighth of the rate at which it adds.
+INLINE floatv less_offset(intv stored, float offset)
 {
-    return fma(stored - q.y, (floatv)q.x, (floatv)0);
+    return AS(float, stored + as_int(ROUNDER)) - (ROUNDER + offset);
+}
+
+// D(q). The fma keeps the compiler from fusing the product, unrounded, into a later sum.
+INLINE floatv dequantize_real(intv stored, Quantization q)
+{
+    return fma(less_offset(stored, q.y), (floatv)q.x, (floatv)0);
+}
+
+// y / scale as a CPU rounds it, and 0 for NaN. Within rounding, it is saturated to low..high less the offset.
+INLINE floatv steps_of(floatv y, Quantization q, float low, float high)
+{
+#if KV_CPU
+    const floatv steps = y / q.x;
+    return steps == steps ? CLAMP(steps, low - q.y, high - q.y) : 0.0f;
+#else
+    // One reciprocal serves all lanes, and is corrected by the remainder. A power of two keeps it in range.
+    const float unit = q.x < 0x1p-40f ? 0x1p80f : q.x > 0x1p40f ? 0x1p-80f : 1.0f, scale = q.x * unit;
+    const float rough = native_recip(scale), reciprocal = fma(fma(-scale, rough, 1.0f), rough, rough);
+    const floatv inside = fmin(fmax(y == y ? y * unit : 0.0f, (low - q.y) * scale), (high - q.y) * scale);
+    const floatv estimate = inside * reciprocal;
+    return fma(fma(-estimate, (floatv)scale, inside), (floatv)reciprocal, estimate);
+#endif
 }
 
 // Q(y), saturated to low..high.
 INLINE intv quantize_real(floatv y, Quantization q, float low, float high)
 {
-    floatv steps = divide_exactly(y, q.x);
-    steps = steps == steps ? CLAMP(steps, low - q.y, high - q.y) : 0.0f;
+    const floatv steps = steps_of(y, q, low, high);
     // Adding a full half would carry the float just below it up to 1.
-    const float almost_half = 0x1.fffffep-2f;
-    return CONVERT(int, steps + (steps < 0.0f ? -almost_half : almost_half)) + (int)q.y;
+    const floatv almost_half = AS(float, (AS(int, steps) & INT_MIN) | as_int(0x1.fffffep-2f));
+    return CONVERT(int, steps + almost_half) + (int)q.y;
 }

@@ -6,6 +6,7 @@ import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
+from implementations.cl.indices import length_argument
 from implementations.cl.lanes import GROUP, form_of, plan_fold
 from implementations.cl.launch import cl_kernel, global_size, quantization_argument, type_option
 from implementations.cl.program import Program
@@ -50,14 +51,13 @@ def pooling(program: Program, queue: cl.CommandQueue, call: Call) -> Run:
     planar = call.layout == "NCHW" or channels == 1
     if planar:
         images, channels = 1, images * channels
-    vectors = images * rows.windows * cols.windows * math.ceil(channels / form_of(queue.device).vector)
-    items, kernel = (
-        global_size([vectors], [1], [GROUP]),
-        program.pool_planes if planar else program.pool_pixels,
-    )
+    vectors = math.ceil(channels / form_of(queue.device).vector)
+    items = global_size([images * rows.windows * cols.windows * vectors], [1], [GROUP])
+    kernel = program.pool_planes if planar else program.pool_pixels
     arguments = (
         *(np.array(side, np.int32) for side in (rows, cols)),
         *map(np.int64, (images, channels)),
+        np.array([length_argument(each) for each in (vectors, cols.windows, rows.windows)]),
         *map(quantization_argument, (call.src, call.dst)),
     )
 

@@ -1,5 +1,5 @@
 // Reads an image at LANES places at once, anywhere in or around it. sampling.py plans the launches.
-#include "neighbourhood.h"
+#include "image.h"
 
 #define EVERY_LANE(i) UNROLL for (int i = 0; i < LANES; i++)
 
@@ -7,8 +7,6 @@
 #define FOR_EACH_COLUMN(x, cols) for (int x = get_global_id(0) * LANES; x < (cols); x += get_global_size(0) * LANES)
 #define FOR_EACH_LINE(y, rows) for (int y = get_global_id(1); y < (rows); y += get_global_size(1))
 #define LINE(name, rows, y) ROW(name, (long)get_global_id(2) * (rows) + (y))
-
-typedef PASTE(PIXEL, _lanes) pixel_lanes;
 
 // taps[i * side + j] = P[y + i, x + j]
 INLINE void read_taps(pixel_lanes *taps, Image image, intv y, intv x, int side)
@@ -46,8 +44,8 @@ INLINE pixelv nearest_at(Image image, intv y, intv x)
 // The difference of two floats could overflow.
 #define BLEND(a, b, share) fma(share, b, fma(-share, a, a))
 #else
-// Through the bits of 1.5 * 2^23, since a GPU converts at an eighth of the rate at which it adds.
-#define TO_FLOAT(v) (AS(float, CONVERT(int, v) + 0x4B400000) - 0x1.8p23f)
+// Through the bits of a float, since a GPU converts at an eighth of the rate at which it adds.
+#define TO_FLOAT(v) (AS(float, CONVERT(int, v) + as_int(ROUNDER)) - ROUNDER)
 #define TO_PIXEL(v) CONVERT(PIXEL, CONVERT(int, v))
 // Equal integers give their own value.
 #define BLEND(a, b, share) ((a) + (share) * ((b) - (a)))

@@ -7,7 +7,7 @@ import numpy as np
 import pyopencl as cl
 
 from implementations.cl.device import is_cpu
-from implementations.cl.launch import ABSENT, cl_kernel, constants, global_size, group_settings
+from implementations.cl.launch import ABSENT, c_type, cl_kernel, constants, global_size, group_settings
 from implementations.cl.neighbourhood import MAX_SIDE, Neighbourhood, image_arguments
 from implementations.cl.program import Program
 from implementations.cl.strips import GPU_ITEMS
@@ -23,8 +23,13 @@ SETTINGS = group_settings(128, 256)
 def _sampler_options(call: Call) -> list[str]:
     dtype = call.src.dtype
     mask = {1: "char", 2: "short", 4: "int"}[dtype.itemsize]
-    tiling = Neighbourhood((0, 0), dtype, cpu_lanes=CPU_LANES, gpu_lanes=GPU_LANES)
-    return [*tiling.options(), f"-DPIXEL_MASK={mask}", f"-DFLOAT_PIXELS={dtype.kind == 'f':d}"]
+    lanes = f"-DCPU_LANES={CPU_LANES}", f"-DGPU_LANES={GPU_LANES}"
+    return [
+        *lanes,
+        f"-DPIXEL={c_type(dtype)}",
+        f"-DPIXEL_MASK={mask}",
+        f"-DFLOAT_PIXELS={dtype.kind == 'f':d}",
+    ]
 
 
 def _grid(device: cl.Device, call: Call, group: int, group_width: int) -> tuple[tuple[int, ...], ...]:

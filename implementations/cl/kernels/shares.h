@@ -58,4 +58,21 @@ INLINE pixelv padded(pixelv v, int count, PIXEL fill)
             result = combine(result, folded.lane[i]);       \
     } while (0)
 
+// Whether every other group of the launch has come by, with all its atomic updates done. That spares a launch.
+// `ticket` is 0 before and after.
+INLINE bool arrives_last(global uint *ticket, local uint *number)
+{
+#if KV_PTX
+    asm volatile("membar.gl;" ::: "memory"); // NVIDIA's mem_fence reaches no other group.
+#endif
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    if (get_local_id(0) == 0)
+        *number = atomic_inc(ticket) + 1;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const bool is_last = *number == get_num_groups(0);
+    if (is_last && get_local_id(0) == 0)
+        atomic_xchg(ticket, 0);
+    return is_last;
+}
+
 #define FOR_EACH_PARTIAL(i, count) for (uint i = get_local_id(0); i < count; i += get_local_size(0))

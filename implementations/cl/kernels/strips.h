@@ -2,9 +2,6 @@
 // GPU), and keeps the rows behind it in registers. strips.py plans the launches.
 #include "tensor.h"
 
-// A work-group covers at most MAX_STRIP_ROWS of so many columns.
-#define GROUP_COLS (KV_CPU ? LANES : MAX_GROUP)
-
 // An image's size, and whether it is extended by replication.
 typedef struct {
     int rows, cols, replicates;

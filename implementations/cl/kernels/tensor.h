@@ -7,10 +7,12 @@
 #define ROW(name, y) (name + name##_offset + (y) * name##_pitch)
 
 // The first `count` lanes, or all if there are fewer, at any address. Lanes that are not read are 0.
-#define LOAD(T, address, count) PASTE(load_, T)(address, count)
+#define LOAD(T, address, count) UNPACK(T, LOAD_BLOCK(T, address, count))
 #define STORE(T, address, count, v) PASTE(store_, T)(address, count, v)
 
+// A GPU waits for a load only when its block is unpacked.
 #define BLOCK(T) PASTE(T, _block)
+#define LOAD_BLOCK(T, address, count) PASTE(load_, T)(address, count)
 #define UNPACK(T, block) PASTE(from_, BLOCK(T))(block)
 #define PACK(T, v) PASTE(to_, BLOCK(T))(v)
 
@@ -29,7 +31,7 @@
 #define IS_WHOLE(T, address, count) (count >= LANES)
 #define FROM_BLOCK(T, bytes, block) (block)
 #define TO_BLOCK(T, bytes, v) (v)
-#define EACH_LANE(i, count) _Pragma("nounroll") for (int i = 0; i < count; i++)
+#define EACH_LANE(i, count) ROLLED for (int i = 0; i < count; i++)
 #else
 #include "words.h"
 #define DEFINE_BLOCK(T, bytes) typedef WORDS(bytes) T##_block;
@@ -46,7 +48,7 @@
     typedef union { T##v vector; T lane[LANES]; } T##_lanes;                             \
     INLINE T##v from_##T##_block(T##_block block) { return FROM_BLOCK(T, bytes, block); } \
     INLINE T##_block to_##T##_block(T##v v) { return TO_BLOCK(T, bytes, v); }            \
-    INLINE T##v load_##T(global const T *address, long count)                            \
+    INLINE T##_block load_##T(global const T *address, long count)                       \
     {                                                                                    \
         T##_block block;                                                                 \
         if (IS_WHOLE(T, address, count)) {                                               \
@@ -56,7 +58,7 @@
             EACH_LANE(i, count) part.lane[i] = address[i];                               \
             block = to_##T##_block(part.vector);                                         \
         }                                                                                \
-        return from_##T##_block(block);                                                  \
+        return block;                                                                    \
     }                                                                                    \
     INLINE void store_##T(global T *address, long count, T##v v)                         \
     {                                                                                    \

@@ -16,10 +16,27 @@
 // other sizes are rounded up to whole vectors, steps and tiles. Each sum is split into `parts`.
 typedef struct { long pixels, rows, cols; int planes, channels, terms, outputs, parts, part_terms; } Tiling;
 
+// A transposed convolution is several products that differ only in this. The second dimension of a launch picks one.
+typedef struct { Axis y, x; int padded; } Phase;
+#define DESCRIPTION Product p, Tiling t, global const Phase *phases
+
+#ifdef PHASED
+#define PHASE get_global_id(1)
+INLINE void enter_phase(Product *p, Tiling *t, global const Phase *phases)
+{
+    const Phase phase = phases[PHASE];
+    t->pixels = t->pixels / p->y.outputs / p->x.outputs * phase.y.outputs * phase.x.outputs;
+    p->y = phase.y, p->x = phase.x, p->padded = phase.padded;
+}
+#else
+#define PHASE 0L
+#define enter_phase(p, t, phases)
+#endif
+
 #define PLANE_PIXEL(plane) ((plane) / p.groups * t.pixels)
 #define PLANE_OUTPUT(plane) ((plane) % p.groups * p.outputs)
 #define PARTIAL(part, plane, row, col) \
-    partial[((((long)(part) * t.planes + (plane)) * t.rows + (row)) * t.cols + (col)) / LANES]
+    partial[((((PHASE * t.parts + (part)) * t.planes + (plane)) * t.rows + (row)) * t.cols + (col)) / LANES]
 
 typedef struct { long item; uint y, x; } Pixel;
 
@@ -37,8 +54,9 @@ INLINE long input_at(Product p, long src_pitch, Pixel at, uint i, uint j)
     return inside ? at.item * STEP(src, item) + y * STEP(src, y) + x * STEP(src, x) : -1;
 }
 
-kernel void pack(Product p, Tiling t, INPUT(ELEMENT, weights), global sumv *packed)
+kernel void pack(DESCRIPTION, INPUT(ELEMENT, weights), global sumv *packed)
 {
+    enter_phase(&p, &t, phases);
     // Neighbours take 4 vectors of a few terms that are adjacent in `weights`, to read and write whole lines.
     const ulong id = get_global_id(0), strip = id / 4 / t.terms;
     const int strips = t.outputs / (4 * LANES), plane = strip / strips;
@@ -56,7 +74,7 @@ kernel void pack(Product p, Tiling t, INPUT(ELEMENT, weights), global sumv *pack
     const int count = used && channel < p.channels ? min(p.outputs - output, LANES) : 0;
     element_lanes stored = {(VECTOR(ELEMENT))0};
     EACH_LANE(lane, count) stored.lane[lane] = at[lane * STEP(weights, item)];
-    const long line = (long)plane * t.terms + (used ? tap * t.channels + channel : term);
+    const long line = (PHASE * t.planes + plane) * t.terms + (used ? tap * t.channels + channel : term);
     packed[(line * t.outputs + output) / LANES] = count > 0 ? WIDEN(weights, stored.vector) : (sumv)0;
 }
 
@@ -128,8 +146,9 @@ INLINE void put_inside(sumv sum, Place place, int plane, long pixel, int output,
 }
 
 // Sums that were split, to occupy the whole device, are added up here in a fixed order.
-kernel void add_parts(Product p, Tiling t, global const sumv *partial, RESULT_PARAMETERS)
+kernel void add_parts(DESCRIPTION, global const sumv *partial, RESULT_PARAMETERS)
 {
+    enter_phase(&p, &t, phases);
     const long first = get_global_id(0) * LANES, line = first / t.cols;
     const long col = first % t.cols, row = line % t.rows, plane = line / t.rows;
     if (plane >= t.planes)

@@ -22,6 +22,7 @@
 #define INLINE static inline __attribute__((always_inline))
 #endif
 #define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("nounroll")
 #define PASTE_(a, b) a##b
 #define PASTE(a, b) PASTE_(a, b)
 #define VECTOR(T) PASTE(T, v)
@@ -55,6 +56,9 @@ DEFINE_VECTOR(int)
 DEFINE_VECTOR(ulong)
 DEFINE_VECTOR(long)
 DEFINE_VECTOR(float)
+
+// Adding it rounds a small float to the nearest even integer, which then sits in the low bits of the sum.
+#define ROUNDER 0x1.8p23f
 
 // A NaN in the first operand stays. A scalar operand must have the type of the lanes.
 #define MIN(a, b) ((b) < (a) ? (b) : (a))

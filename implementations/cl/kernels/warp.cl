@@ -9,8 +9,12 @@ INLINE floatv confined(floatv position, int length)
 
 INLINE intv rounded_down(floatv v)
 {
+#if KV_CPU
     const intv whole = CONVERT(int, v);
     return whole + (v < CONVERT(float, whole));
+#else
+    return PASTE(WIDE(convert_int), _rtn)(v);
+#endif
 }
 
 INLINE pixelv sample(Image image, floatv ys, floatv xs)
