@@ -17,7 +17,7 @@ from validation.implementation import Run
 
 TILE_ROWS, CPU_TILE_COLS, GPU_TILE_COLS = 30, 112, 62
 """With its ring, a tile is whole runs high, and on a GPU whole warps wide. On a CPU it is whole vectors."""
-OPEN_GROUP = 64
+OPEN_GROUP = 128
 """Few pixels of a tile stay open."""
 
 
@@ -27,7 +27,8 @@ def _key_type(call: Call) -> Any:
 
 def _options(call: Call) -> list[str]:
     tile = f"-DTILE_ROWS={TILE_ROWS}", f"-DCPU_TILE_COLS={CPU_TILE_COLS}", f"-DGPU_TILE_COLS={GPU_TILE_COLS}"
-    return [*strips.options(), *tile, f"-DSIZE={call.gradient_size}", f"-DKEY={c_type(_key_type(call))}"]
+    gradient = f"-DSIZE={call.gradient_size}", f"-DEUCLIDEAN={call.norm == 'l2':d}"
+    return [*strips.options(), *tile, *gradient, f"-DKEY={c_type(_key_type(call))}"]
 
 
 @cl_kernel("canny", options=_options, settings=group_settings(256, 128))
@@ -38,7 +39,6 @@ def canny(program: Program, queue: cl.CommandQueue, call: Call, group: int) -> R
     detection = (
         np.int32(call.border != "constant"),
         np.uint8(call.border_value),
-        np.int32(call.norm == "l2"),
         *(key(min(4 * each, np.iinfo(key).max)) for each in (call.lower, call.upper)),
         np.int32(call.gradient_size // 2 + 1 if call.border == "undefined" else 0),
     )

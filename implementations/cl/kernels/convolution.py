@@ -20,7 +20,11 @@ DIVISOR = np.dtype([("multiplier", np.int32), ("shift", np.int32), ("reciprocal"
 
 def _tiling(call: Call) -> Neighbourhood:
     rows, cols = call.matrix.shape
-    return Neighbourhood((rows // 2, cols // 2), cpu_lanes=32, cpu_patch_rows=4)
+    # The smallest filters wait for memory, and wide patches take the fewest loads.
+    lanes, patch_rows = (16, 2) if max(rows, cols) <= 3 else (8, 4)
+    return Neighbourhood(
+        (rows // 2, cols // 2), cpu_lanes=32, cpu_patch_rows=4, gpu_lanes=lanes, gpu_patch_rows=patch_rows
+    )
 
 
 def _options(call: Call) -> list[str]:

@@ -14,27 +14,34 @@ INLINE float element(global const ELEMENT *at)
 }
 
 // `at` is the work-item's first element, at (top, x) in its plane. Its own elements go to `centres`.
-INLINE floatv window_sums(global const ELEMENT *at, Response shape, long top, long x, int rows, int taps,
-                          long step, float_lanes *centres)
-{
-    const int above = min(top, (long)rows), below = min(shape.height - top, (long)LANES + rows);
-    float_lanes sums = {(floatv)0};
-    at -= rows * shape.width;
-    for (int i = -rows; i < LANES + rows; i++, at += shape.width) {
-        float sum = 0, centre = 0;
-        for (int j = -taps; j <= taps; j++) {
-            const bool inside = i >= -above && i < below && (j == 0 || (ulong)(x + j * step) < shape.width);
-            const float value = inside ? element(at + j * step) : 0;
-            sum += value * value;
-            centre = j == 0 ? value : centre;
-        }
-        UNROLL for (int lane = 0; lane < LANES; lane++) {
-            sums.lane[lane] = abs(i - lane) <= rows ? sums.lane[lane] + sum : sums.lane[lane];
-            centres->lane[lane] = i == lane ? centre : centres->lane[lane];
-        }
+#define DEFINE_WINDOW_SUMS(name, LOOP, rows, taps, step)                                                         \
+    INLINE floatv name(global const ELEMENT *at, Response shape, long top, long x, float_lanes *centres)         \
+    {                                                                                                            \
+        const int reach = rows, above = min(top, (long)reach), below = min(shape.height - top, (long)LANES + reach); \
+        float_lanes sums = {(floatv)0};                                                                          \
+        at -= reach * shape.width;                                                                               \
+        LOOP for (int i = -(int)rows; i < LANES + (int)rows; i++, at += shape.width) {                           \
+            float sum = 0, centre = 0;                                                                           \
+            LOOP for (int j = -(int)taps; j <= (int)taps; j++) {                                                 \
+                const bool inside = i >= -above && i < below && (j == 0 || (ulong)(x + j * step) < shape.width); \
+                const float value = inside ? element(at + j * step) : 0;                                         \
+                sum += value * value;                                                                            \
+                centre = j == 0 ? value : centre;                                                                \
+            }                                                                                                    \
+            UNROLL for (int lane = 0; lane < LANES; lane++) {                                                    \
+                sums.lane[lane] = abs(i - lane) <= reach ? sums.lane[lane] + sum : sums.lane[lane];              \
+                centres->lane[lane] = i == lane ? centre : centres->lane[lane];                                  \
+            }                                                                                                    \
+        }                                                                                                        \
+        return sums.vector;                                                                                      \
     }
-    return sums.vector;
-}
+
+DEFINE_WINDOW_SUMS(any_sums, ROLLED, shape.rows, shape.taps, shape.step)
+#if !KV_CPU
+// The usual window of 5 is unrolled, so that its loads overlap.
+DEFINE_WINDOW_SUMS(five_down, UNROLL, 2, 0, 0)
+DEFINE_WINDOW_SUMS(five_along, UNROLL, 0, 2, 1)
+#endif
 
 // base^-beta. Networks use 1/2 and 3/4, which roots give several times faster.
 INLINE floatv inverse_power(floatv base, float beta)
@@ -55,16 +62,14 @@ kernel void normalize_response(INPUT(ELEMENT, src), OUTPUT(ELEMENT, dst), Respon
     const long first = (plane * shape.height + top) * shape.width + x;
     float_lanes centres = {(floatv)0};
     floatv sums;
-#define WINDOW_SUMS(rows, taps, step) window_sums(ROW(src, 0) + first, shape, top, x, rows, taps, step, &centres)
 #if !KV_CPU
-    // The usual window of 5 is unrolled, so that its loads overlap.
     if (shape.rows == 2 && shape.taps == 0)
-        sums = WINDOW_SUMS(2, 0, 0);
+        sums = five_down(ROW(src, 0) + first, shape, top, x, &centres);
     else if (shape.rows == 0 && shape.taps == 2 && shape.step == 1)
-        sums = WINDOW_SUMS(0, 2, 1);
+        sums = five_along(ROW(src, 0) + first, shape, top, x, &centres);
     else
 #endif
-        sums = WINDOW_SUMS(shape.rows, shape.taps, shape.step);
+        sums = any_sums(ROW(src, 0) + first, shape, top, x, &centres);
 
     const PASTE(ELEMENT, _lanes) results = {
         FROM_REAL(TYPE, centres.vector * inverse_power(kappa + factor * sums, beta), 0)};

@@ -2,20 +2,26 @@
 // GPU), and keeps the rows behind it in registers. strips.py plans the launches.
 #include "tensor.h"
 
-// An image's size, and whether it is extended by replication.
+// An image's size, and whether it is extended by replication. A caller that knows where it reads can spare the
+// branch for each row, so that a GPU overlaps the loads of several.
 typedef struct {
     int rows, cols, replicates;
+    enum { ANYWHERE, INSIDE, NEAR_EDGES } reads;
 } Extent;
 #define EXTENT int rows, int cols, int replicates, int strip_rows
 
 // Stands first in a kernel. A strip to the right of the image has no rows, and no source rows either.
 #define BEGIN_STRIP                                                              \
-    const Extent extent = {rows, cols, replicates};                              \
+    const Extent extent = {rows, cols, replicates, ANYWHERE};                    \
     const int x = get_global_id(0) * LANES, top = get_global_id(1) * strip_rows; \
     const int bottom = top + (x < cols ? MIN(strip_rows, rows - top) : -MAX_WINDOW)
 
 // Runs from `reach` rows above the strip to as many below; the output row `y - reach` is due if IS_DUE.
-#define FOR_EACH_SOURCE_ROW(y, reach) for (int y = top - (reach); y < bottom + (reach); y++)
+#ifndef SOURCE_LOOP
+#define SOURCE_LOOP
+#endif
+#define FOR_EACH_SOURCE_ROW(y, reach) \
+    SOURCE_LOOP for (int y = top - (reach), left = bottom - top + 2 * (reach); left > 0; y++, left--)
 #define IS_DUE(y, reach) ((y) >= top + (reach))
 
 // Unrolled for a `count` that is known only once its function is inlined.
@@ -35,16 +41,18 @@ typedef struct {
     INLINE void read_row_##T(T##v *taps, global const T *pixels, long pitch, Extent extent, int y, int x,   \
                              int reach, T outside)                                                          \
     {                                                                                                       \
-        const int row = CLAMP(y, 0, extent.rows - 1);                                                       \
+        const int row = extent.reads == INSIDE ? y : CLAMP(y, 0, extent.rows - 1);                          \
+        const bool inside = row == y && x >= reach && x + reach + LANES <= extent.cols;                     \
         global const T *line = pixels + row * pitch;                                                        \
-        if (row == y && x >= reach && x + reach + LANES <= extent.cols) {                                   \
+        if (extent.reads == ANYWHERE ? inside : extent.reads == INSIDE) {                                   \
             UP_TO(j, 2 * reach + 1)                                                                         \
                 taps[j] = *(global const T##_run *)(line + x + j - reach);                                  \
         } else {                                                                                            \
             T run[LANES + MAX_WINDOW - 1];                                                                  \
             EDGE_LOOP(j, LANES + 2 * reach) {                                                               \
                 const int at = x + j - reach, col = CLAMP(at, 0, extent.cols - 1);                          \
-                run[j] = extent.replicates || (row == y && col == at) ? line[col] : outside;                \
+                const T nearest = line[col];                                                                \
+                run[j] = extent.replicates || (row == y && col == at) ? nearest : outside;                  \
             }                                                                                               \
             UP_TO(j, 2 * reach + 1)                                                                         \
                 taps[j] = *(const T##_run *)(run + j);                                                      \
