@@ -7,11 +7,12 @@ import numpy as np
 from llvmlite import ir
 from numpy.typing import DTypeLike
 
-from implementations.cpu.host import AVX512, FEATURES, VECTOR_BYTES
-from implementations.cpu.lanes import concatenate, deinterleave, split
+from implementations.cpu.host import AVX512, FEATURES, HAS_QUADS, VECTOR_BYTES
+from implementations.cpu.lanes import bitcast, concatenate, deinterleave, split
 from implementations.cpu.trace import (
     S16,
     S32,
+    U16,
     Value,
     alike,
     builder,
@@ -150,3 +151,19 @@ def multiply_add_pairs(a: Value, b: Value) -> Value:
     wide = S16 if of_bytes else S32
     even, odd = deinterleave(convert(a, wide) * convert(b, wide), 2)
     return add_saturated(even, odd) if of_bytes else even + odd
+
+
+@inline
+def multiply_add_quads(total: Value, a: Value, b: Value) -> Value:
+    """Each int32 lane of `total` plus the products of four uint8 of `a` and four int8 of `b`. It wraps."""
+
+    def instruction(*parts: Value) -> Value:
+        # Newer versions of LLVM take vectors of bytes, but still read this form.
+        name = f"llvm.x86.avx512.vpdpbusd.{8 * VECTOR_BYTES}"
+        return parts[0].like(call(name, parts[0].ir.type, *(each.ir for each in parts)))
+
+    if HAS_QUADS and fills_registers(total):
+        return by_register(instruction, total, bitcast(a, S32), bitcast(b, S32))
+    x, y = bitcast(a, U16), bitcast(b, S16)
+    even, odd = (multiply_add_pairs(bitcast(x << n >> 8, S16), y << n >> 8) for n in (8, 0))
+    return total + even + odd

@@ -19,6 +19,8 @@ def _features() -> frozenset[str]:
 FEATURES = _features()
 X86 = platform.machine().lower() in ("x86_64", "amd64")
 AVX512 = {"avx512bw", "avx512dq", "avx512vl"} <= FEATURES
+HAS_QUADS = "avx512vnni" in FEATURES if AVX512 else "avxvnni" in FEATURES
+"""Whether one instruction multiplies and adds four bytes."""
 VECTOR_BYTES = 64 if AVX512 else 32 if "avx2" in FEATURES else 16
 
 

@@ -189,6 +189,13 @@ def load(at: Pointer, lanes: int | None, count: Any = None, fill: Any = 0) -> Va
     return result.value
 
 
+def store_where(at: Pointer, value: Value, mask: Value) -> None:
+    """Write the marked lanes of a vector in the pointer's own type. Only AVX-512 is quick at it."""
+    bits = ir_type(f"uint{8 * at.dtype.itemsize}", value.lanes)
+    operands = builder().bitcast(value.ir, bits), at.to(bits), ir_type(S32)(1)
+    call(f"llvm.masked.store.{type_suffix(bits)}.p0", ir.VoidType(), *operands, mask.ir)
+
+
 @inline
 def store(at: Pointer, value: Value, count: Any = None) -> None:
     """Write a vector of the pointer's type to any address; with `count`, at most so many lanes."""
@@ -204,10 +211,7 @@ def store(at: Pointer, value: Value, count: Any = None) -> None:
         if whole:
             store(at, value)
         elif AVX512:
-            bits = ir_type(f"uint{8 * at.dtype.itemsize}", value.lanes)
-            operands = builder().bitcast(value.ir, bits), at.to(bits), ir_type(S32)(1)
-            mask = _first_lanes(count, value.lanes)
-            call(f"llvm.masked.store.{type_suffix(bits)}.p0", ir.VoidType(), *operands, mask.ir)
+            store_where(at, value, _first_lanes(count, value.lanes))
         else:
             buffer = stack(at.dtype, value.lanes)
             store(buffer, value)

@@ -11,6 +11,7 @@ from implementations.cpu.arithmetic import (
     maximum,
     minimum,
     multiply_add_pairs,
+    multiply_add_quads,
     multiply_high,
     round_away,
     round_even,

@@ -1,15 +1,15 @@
-"""Matrix products: floats by the BLAS, integers by the engine of the convolutions."""
+"""Matrix products: by the engine of the convolutions, or for floats by the BLAS where that is faster."""
 
-import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from implementations.cpu.activations import Activation, activate_row, fused_activation
 from implementations.cpu.declare import cpu_kernel
-from implementations.cpu.elementwise import elementwise
+from implementations.cpu.host import AVX512
 from implementations.cpu.jit import Function, kernel
+from implementations.cpu.products.blas import plan_blas, stops_at_avx2
+from implementations.cpu.products.dots import FEW_ROWS, plan_dots
 from implementations.cpu.products.plan import plan_product
 from implementations.cpu.simd import (
     F16,
@@ -30,50 +30,19 @@ from implementations.cpu.simd import (
     store,
     when,
 )
-from implementations.cpu.threads import get_threads
-from implementations.products import addend_rows, dense_product, matrix_product
+from implementations.products import Product, addend_rows, dense_product, matrix_product
 from validation.call import Call
 from validation.implementation import Run
 from validation.tensor import Array, TensorInfo
 
-SMALL_PRODUCT = 64**3
+NARROWEST = 32
+"""Fewer outputs would leave the engine's vectors partly empty, and fewer terms those of a dot product."""
 
 
-@functools.cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-@np.errstate(all="ignore")
-def _matmul(a: Array, b: Array, out: Array, threads: int | None) -> None:
-    # Asking the BLAS for its thread count takes longer than a product too small for it to share out.
-    if out.size * a.shape[-1] > SMALL_PRODUCT:
-        wanted = threads or get_threads()
-        if any(each.num_threads != wanted for each in _blas().lib_controllers):
-            with _blas().limit(limits=wanted):
-                np.matmul(a, b, out=out)
-            return
-    np.matmul(a, b, out=out)
-
-
-@kernel
-def _widening() -> Function:
-    return elementwise(lambda x: x, [F16], [F32])
-
-
-def _plan_widening(info: TensorInfo, threads: int | None) -> Callable[[Array], Array]:
-    if info.dtype == F32:
-        return lambda array: array
-    launch = _widening().split(info.size, threads, work=0.3 * info.size)
-
-    def widened(array: Array) -> Array:
-        result = np.empty(array.shape, F32)
-        launch((), (array, result))
-        return result
-
-    return widened
+def _suits_engine(call: Call, product: Product) -> bool:
+    """A BLAS that uses the whole registers is as fast on float32, and blocks the largest matrices better."""
+    thick = product.y.outputs > 1 and product.outputs >= NARROWEST
+    return AVX512 and thick and (call.data_type == F16 or stops_at_avx2())
 
 
 @kernel
@@ -117,20 +86,17 @@ def _finishing(dtype: str) -> Function:
     return run
 
 
-def _plan_floats(call: Call, threads: int | None, addends: Array | None, factors: tuple[float, float]) -> Run:
-    """`run(a, b, c, dst)`. Row `y` of the product gets row `addends[y]` of `c`, if there are any."""
-    first, second = (_plan_widening(each, threads) for each in call.tensors[:2])
+def _with_finishing(
+    multiply: Run, call: Call, threads: int | None, addends: Array | None, factors: tuple[float, float]
+) -> Run:
+    """`run(a, b, c, dst)`. Row `y` of the float32 product gets row `addends[y]` of `c`, if there are any."""
     activation, half = fused_activation(call.params.get("activation")), call.dst.dtype == F16
     plain = not half and addends is None and factors[0] == 1 and activation == Activation()
     finish = None if plain else _finishing(call.data_type).split(call.dst.rows, threads, 0.3 * call.dst.size)
-    transposed = call.operator == "fully_connected"
 
     def run(a: Array, b: Array, c: Array | None, dst: Array) -> None:
-        a, b, sums = first(a), second(b), np.empty(dst.shape, F32) if half else dst
-        b = b.T if transposed else b
-        if a.ndim > b.ndim:
-            a, sums = a.reshape(-1, len(b)), sums.reshape(-1, b.shape[1])
-        _matmul(a, b, sums, threads)
+        sums = np.empty(dst.shape, F32) if half else dst
+        multiply(a, b, None, sums)
         if finish:
             finish(factors, activation, addends, sums, None if addends is None else c, dst)
 
@@ -139,9 +105,15 @@ def _plan_floats(call: Call, threads: int | None, addends: Array | None, factors
 
 @cpu_kernel("gemm")
 def gemm(call: Call, *, threads: int | None) -> Run:
-    return _plan_floats(
-        call, threads, addend_rows(call) if call.c and call.beta else None, (call.alpha, call.beta)
-    )
+    product, addends = matrix_product(call), addend_rows(call) if call.c and call.beta else None
+    if not _suits_engine(call, product):
+        multiply = plan_blas(call, threads)
+    elif call.alpha == 1 and call.c is None:
+        return plan_product(call, product, threads)
+    else:
+        only_sums = Call(call.operator, call.inputs, {}, {"dst": TensorInfo(call.dst.shape, F32)})
+        multiply = plan_product(only_sums, product, threads)
+    return _with_finishing(multiply, call, threads, addends, (call.alpha, call.beta))
 
 
 @cpu_kernel("gemm_lowp")
@@ -151,11 +123,14 @@ def gemm_lowp(call: Call, *, threads: int | None) -> Run:
 
 @cpu_kernel("fully_connected")
 def fully_connected(call: Call, *, threads: int | None) -> Run:
-    if call.src_quant is None:
-        return _plan_floats(
-            call, threads, np.zeros(call.dst.rows, np.int64) if call.bias else None, (1.0, 1.0)
-        )
-    run = plan_product(call, dense_product(call), threads)
+    product = dense_product(call)
+    if call.dst.rows <= FEW_ROWS and product.channels >= NARROWEST:
+        run = plan_dots(call, threads)
+    elif call.src_quant or _suits_engine(call, product):
+        run = plan_product(call, product, threads)
+    else:
+        addends = np.zeros(call.dst.rows, np.int64) if call.bias else None
+        return _with_finishing(plan_blas(call, threads), call, threads, addends, (1.0, 1.0))
     return lambda src, *others: run(
         np.ascontiguousarray(src).reshape(len(src), -1) if src.ndim > 2 else src, *others
     )

@@ -12,7 +12,7 @@ from implementations.cpu.simd import (
     F32,
     F64,
     LANES,
-    S16,
+    S8,
     S32,
     S64,
     U8,
@@ -29,7 +29,7 @@ from implementations.cpu.simd import (
     mask_bits,
     maximum,
     minimum,
-    multiply_add_pairs,
+    multiply_add_quads,
     pointer,
     reduce_max,
     reduce_min,
@@ -47,19 +47,18 @@ from validation.call import Call
 from validation.implementation import Run
 from validation.tensor import Array
 
-BAND_BYTES = 2**13
+MOMENTS_BAND, EXTREMES_BAND = 2**15, 2**13
+"""In bytes. A band that holds an extreme is read again."""
 STEPS_IN_INT32 = 2**13
-"""A lane that gains two squares of bytes in each step stays below 2^31 for so many."""
+"""A lane that gains four products of bytes in each step stays within int32 for so many."""
 USUAL_PLACES = 64
 
 
-def _band_rows(call: Call) -> int:
-    return max(1, BAND_BYTES * call.src.rows // call.src.nbytes)
-
-
-def _split_bands(reduction: Kernel, call: Call, threads: int | None) -> tuple[int, Launch]:
-    bands = -(-call.src.rows // _band_rows(call))
-    return bands, reduction.split(bands, threads, work=0.04 * call.src.nbytes)
+def _split_bands(reduction: Kernel, call: Call, threads: int | None, size: int) -> tuple[int, int, Launch]:
+    """The rows of a band of about `size` bytes, the number of bands, and their launch."""
+    rows = max(1, min(size * call.src.rows // call.src.nbytes, STEPS_IN_INT32 // 2))
+    bands = -(-call.src.rows // rows)
+    return rows, bands, reduction.split(bands, threads, work=0.025 * call.src.nbytes)
 
 
 def _vectors(
@@ -75,17 +74,19 @@ def _vectors(
 
 
 def _byte_sums(src: Rows, band: Value, rows: Value, origin: Value) -> list[Value]:
-    lanes, totals = lanes_of(U8), [Variable(np.float64(0)) for _ in range(2)]
+    lanes, totals = 2 * lanes_of(U8), [Variable(0) for _ in range(2)]
     for start in loop(0, src.width, STEPS_IN_INT32 * lanes):
-        sums = [Variable(splat(0, lanes // 2, S32)) for _ in totals]
+        sums = [Variable(splat(0, lanes // 4, S32)) for _ in totals]
         columns = start, minimum(start + STEPS_IN_INT32 * lanes, src.width)
-        for _, _, pixels in _vectors(src, band, rows, origin, lanes, columns):
-            deviation = convert(pixels, S16) - origin
-            for total, factor in zip(sums, (splat(1, lanes, S16), deviation), strict=True):
-                total.value += multiply_add_pairs(deviation, factor)
+        for _, _, pixels in _vectors(src, band, rows, convert(0, U8), lanes, columns):
+            for total, factor in zip(sums, (splat(1, lanes, S8), convert(pixels - 128, S8)), strict=True):
+                total.value = multiply_add_quads(total.value, pixels, factor)
         for total, in_lanes in zip(totals, sums, strict=True):
             total.value += reduce_sum(convert(in_lanes.value, S64))
-    return [total.value for total in totals]
+    plain, origin = totals[0].value, convert(origin, S64)
+    squares, count = totals[1].value + 128 * plain, minimum(src.height - band * rows, rows) * src.width
+    deviations = plain - count * origin
+    return [convert(each, F64) for each in (deviations, squares - origin * (plain + deviations))]
 
 
 def _float_sums(src: Rows, band: Value, rows: Value, origin: Value) -> list[Value]:
@@ -127,8 +128,8 @@ def _moments(dtype: str) -> Function:
 
 @cpu_kernel("mean_stddev")
 def mean_stddev(call: Call, *, threads: int | None) -> Run:
-    rows, finish = _band_rows(call), _moments(call.data_type).entry
-    bands, reduce_bands = _split_bands(_band_moments(call.data_type), call, threads)
+    rows, bands, reduce_bands = _split_bands(_band_moments(call.data_type), call, threads, MOMENTS_BAND)
+    finish = _moments(call.data_type).entry
 
     def run(src: Array, mean: Array, stddev: Array) -> None:
         moments = np.empty((bands, 2))
@@ -199,8 +200,8 @@ def _locate(dtype: str) -> Function:
 
 @cpu_kernel("min_max_location")
 def min_max_location(call: Call, *, threads: int | None) -> Run:
-    rows, locate = _band_rows(call), _locate(call.data_type).entry
-    bands, reduce_bands = _split_bands(_band_extremes(call.data_type), call, threads)
+    rows, bands, reduce_bands = _split_bands(_band_extremes(call.data_type), call, threads, EXTREMES_BAND)
+    locate = _locate(call.data_type).entry
 
     def run(src: Array, *values: Array) -> tuple[Array, Array]:
         extremes = np.empty((bands, 2), src.dtype)

@@ -17,6 +17,7 @@ from implementations.cpu.products.words import FLOAT, QUAD, Word
 from implementations.cpu.simd import (
     LANES,
     S64,
+    U8,
     Pointer,
     Rows,
     Value,
@@ -61,10 +62,14 @@ class Job(NamedTuple):
     finish: Finish
 
 
+def _destination(job: Job, dst: Rows, band: Any, output: Value) -> list[Any]:
+    """The address of a task's first output, and the bytes from one channel, row and column to the next."""
+    (item, _, first_row, _), (at, by_item, by_channel, by_y, by_x) = band, strides_of(job.dst, dst)
+    return [at + item * by_item + output * by_channel + first_row * by_y, by_channel, by_y, by_x]
+
+
 def _store(job: Job, sums: Pointer, dst: Rows, scales: Rows, band: Any, output: Value, width: Value) -> None:
-    (item, _, first_row, rows), cols = band, job.sizes.width
-    at, by_item, by_channel, by_y, by_x = strides_of(job.dst, dst)
-    at += item * by_item + output * by_channel + first_row * by_y
+    (at, by_channel, by_y, by_x), rows, cols = _destination(job, dst, band, output), band[-1], job.sizes.width
     finisher: Any = job.dst.code
     joined = select(by_y == cols * by_x, rows, 1)
     for y in loop(0, rows, joined):
@@ -107,7 +112,7 @@ def driver(word: Word, depthwise: bool) -> Function:
             band, pixels = (item, group, first_row, rows), rows * sizes.width
             with when(number != ready.value):
                 ready.value = number
-                stage(staged, src, job.src, image, padding, band)
+                stage(staged, src, job.src, image, padding, word.terms, band)
                 if word == QUAD:
                     depth, words = select(job.weights.zero == 0, 0, tap_table.width), in_words(image.channels)
                     zero_points.sum_inputs(
@@ -123,20 +128,35 @@ def driver(word: Word, depthwise: bool) -> Function:
             fill(weight_sums, PANEL, 0)
             at, by_item, by_term, by_output, _ = strides_of(job.weights, weights)
             at += item * by_item + output * by_output
+            target, by_channel, by_y, by_x = _destination(job, dst, band, output)
+            in_one_run = (by_channel == 4) & (by_y == sizes.width * by_x)
             for term in loop(0, sizes.terms, step):
                 terms = minimum(sizes.terms - term, step)
                 pack(job.weights, at + term * by_term, (by_output, by_term), (width, terms), panel, PANEL)
                 taps = tap_offsets + in_words(term), in_words(terms)
                 origin = pointer(select(term == 0, address_of(start), address_of(sums)), dtype)
+                is_last = (term + step >= sizes.terms) & in_one_run
+                ahead = pointer(target, U8), select(is_last, by_x, 0)
                 tiles = Tiles(
-                    staged, pixel_offsets, pixels, *taps, panel, origin, select(term == 0, 0, PANEL), sums
+                    staged,
+                    pixel_offsets,
+                    pixels,
+                    *taps,
+                    panel,
+                    origin,
+                    select(term == 0, 0, PANEL),
+                    sums,
+                    *ahead,
                 )
-                multiply(tiles, word, depthwise, width, sizes.padded)
                 if word == QUAD:
                     zero_points.add_weight_sums(weight_sums, tiles)
+                    with when(term == 0):
+                        zero_points.correct_start(start, weight_sums, job.src.zero)
+                multiply(tiles, word, depthwise, width, sizes.padded)
 
             if word == QUAD:
-                zero_points.correct(sums, pixels, weight_sums, input_sums, job.src.zero, job.weights.zero)
+                with when((sizes.terms > step) | (job.weights.zero != 0)):
+                    zero_points.correct(sums, pixels, weight_sums, input_sums, job.src.zero, job.weights.zero)
             if word == FLOAT:
                 activate_row(sums, pixels * PANEL, job.activation)
             _store(job, sums, dst, scales, band, output, width)

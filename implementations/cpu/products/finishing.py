@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from implementations.cpu.activations import Activation, fused_activation
 from implementations.cpu.jit import Function, kernel
+from implementations.cpu.memory import store_where
 from implementations.cpu.products.blocks import move_square
 from implementations.cpu.products.tiles import PANEL
 from implementations.cpu.simd import (
@@ -20,6 +22,8 @@ from implementations.cpu.simd import (
     clamp,
     convert,
     inline,
+    interleave,
+    iota,
     load,
     loop,
     minimum,
@@ -30,7 +34,8 @@ from implementations.cpu.simd import (
     store,
     when,
 )
-from implementations.products import Rescaling
+from implementations.products import Rescaling, rescaling
+from validation.call import Call
 from validation.tensor import Array
 
 
@@ -45,7 +50,7 @@ class Finish(NamedTuple):
     table_stride: int = 0
 
 
-def integer_finish(scales: Rescaling) -> tuple[Finish, Array]:
+def _integer_finish(scales: Rescaling) -> tuple[Finish, Array]:
     """With the table, whose rows can then be read in whole vectors."""
     table = np.pad(scales.table, [(0, 0), (0, LANES)])
     least, most = (
@@ -53,6 +58,14 @@ def integer_finish(scales: Rescaling) -> tuple[Finish, Array]:
     )
     offset = min(max(least + scales.offset, scales.low), scales.high) - least
     return Finish(least=least, most=most, offset=offset, table_stride=table.shape[1]), table
+
+
+def finishing_of(call: Call, outputs: int) -> tuple[Activation, Finish, Array | None]:
+    """What happens to a call's sums, and the table of its rescaling."""
+    if scales := rescaling(call, outputs):
+        return Activation(), *_integer_finish(scales)
+    activation = fused_activation(call.params.get("activation"))
+    return activation, Finish(activation.low, activation.high), None
 
 
 def _rounded_high(values: Value, multiplier: Value) -> Value:
@@ -86,7 +99,10 @@ def _rescaler(table: Value, finish: Finish) -> Callable[[Value], Value]:
 
 @kernel
 def finisher(dtype: str, order: str) -> Function:
-    """Stores `pixels` rows of `width` sums. Adjacent in `dst` are "channels", "pixels" or "neither"."""
+    """Stores `pixels` rows of `width` sums.
+
+    Adjacent in `dst` are "channels", "pixels" or "neither"; float32 may go to "alternate pixels".
+    """
     real = np.dtype(dtype).kind == "f"
     word = F32 if real else S32
     rescales = not real and dtype != S32
@@ -120,6 +136,14 @@ def finisher(dtype: str, order: str) -> Function:
             if order == "pixels":
                 put(pixel, channel, count, values)
                 return
+            if order == "alternate pixels":
+                places, at = (
+                    iota(2 * LANES),
+                    pointer(dst + pixel * pixel_step + channel * channel_step, dtype),
+                )
+                wanted = (places & 1 == 0) & (count is None or places < 2 * minimum(count, LANES))
+                store_where(at, interleave(values, values), wanted)
+                return
             lanes = stack(word, LANES)
             store(lanes, values)
             for i in loop(0, minimum(count, LANES)):
@@ -144,7 +168,7 @@ def finisher(dtype: str, order: str) -> Function:
                     pixels,
                     width,
                     word,
-                    unroll=order == "pixels" and not rescales,
+                    unroll=order != "neither" and not rescales,
                 )
 
     def run(

@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 
-from implementations.cpu.activations import Activation, fused_activation
+from implementations.cpu.host import AVX512, HAS_QUADS
 from implementations.cpu.products.driver import Job, Sizes, driver
-from implementations.cpu.products.finishing import Finish, finisher, integer_finish
+from implementations.cpu.products.finishing import finisher, finishing_of
 from implementations.cpu.products.packing import packer
 from implementations.cpu.products.staging import Source, Stride, View
 from implementations.cpu.products.tiles import PANEL, PIXELS
-from implementations.cpu.products.words import FLOAT, HAS_QUADS, PAIR, QUAD, SINGLE, Word
-from implementations.cpu.simd import LANES, S8, U8
+from implementations.cpu.products.words import FLOAT, PAIR, QUAD, SINGLE, Word
+from implementations.cpu.simd import F32, LANES, S8, U8
 from implementations.cpu.threads import part_count
-from implementations.products import Product, Step, rescaling, zero_points
+from implementations.products import Product, Step, zero_points
 from validation.call import Call
 from validation.implementation import Run
 from validation.tensor import Array
@@ -21,8 +21,8 @@ from validation.window import round_up
 
 BAND_BYTES = 640 << 10
 """The staged inputs and the sums of a band should stay in the second-level cache."""
-BAND_PIXELS = 96
-"""Fewer would not repay the packing of the weights."""
+BAND_PIXELS, LARGE_BAND_PIXELS = 96, 384
+"""Fewer would not repay the packing of the weights. A band past the cache might as well be large."""
 
 
 def _word(call: Call, product: Product) -> Word:
@@ -58,7 +58,8 @@ def _result(call: Call, product: Product) -> View:
     strides = _strides(
         call.dst.dtype, corner, item, channel, by_y.times(y.output_step), by_x.times(x.output_step)
     )
-    order = "channels" if product.channels_last else "pixels" if x.output_step == 1 else "neither"
+    spread = "alternate pixels" if AVX512 and x.output_step == 2 and call.dst.dtype == F32 else "neither"
+    order = "channels" if product.channels_last else "pixels" if x.output_step == 1 else spread
     return View(finisher(call.dst.dtype.name, order).address, 0, 0, product.channels_last, *strides)
 
 
@@ -78,8 +79,10 @@ def _filter_matrix(filters: Array, product: Product, word: Word, channels_last: 
 def _band_rows(product: Product, row_bytes: int, others: int, parts: int) -> int:
     """Bands of equal height, as many as give each of the `parts` the same number of tasks."""
     height = product.y.outputs
-    fitting = BAND_BYTES // row_bytes
-    bands = math.ceil(height / max(fitting, math.ceil(BAND_PIXELS / product.x.outputs)))
+    fitting, cols = BAND_BYTES // row_bytes, product.x.outputs
+    bands = math.ceil(
+        height / (fitting if fitting * cols >= BAND_PIXELS else math.ceil(LARGE_BAND_PIXELS / cols))
+    )
     while bands < height and bands * others % parts and bands * others < 8 * parts:
         bands += 1
     return math.ceil(height / bands)
@@ -139,9 +142,7 @@ def plan_product(call: Call, product: Product, threads: int | None, filters_last
         _operand(call, word, True, terms_adjacent, product.weights_per_item, by_term, by_output, Step()),
         _result(call, product),
     )
-    activation = fused_activation(call.params.get("activation")) if word == FLOAT else Activation()
-    scales = rescaling(call, all_outputs)
-    finish, table = integer_finish(scales) if scales else (Finish(activation.low, activation.high), None)
+    activation, finish, table = finishing_of(call, all_outputs)
     job, has_filters = Job(sizes, image, *views, activation, finish), "layout" in call.params
     launch = driver(word, depthwise).split(others * bands, threads, work)
 

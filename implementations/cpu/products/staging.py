@@ -76,7 +76,7 @@ def fill(at: Pointer, count: Any, value: Any) -> None:
 
 
 def stage(
-    staged: Pointer, src: Rows, view: View, image: Source, padding: Any, band: tuple[Value, ...]
+    staged: Pointer, src: Rows, view: View, image: Source, padding: Any, terms: int, band: tuple[Value, ...]
 ) -> None:
     item, group, first_row, rows = band
     start, by_item, by_channel, by_y, by_x = strides_of(view, src)
@@ -90,8 +90,11 @@ def stage(
     start += item * by_item + channel * by_channel + (x0 - image.left) * by_x
     channels = minimum(image.channels, image.all_channels - channel)
     joined = select((x1 - x0 == width) & (by_y == width * by_x), maximum(y1 - y0, 1), 1)
+    # Pixels with no gap between them, here or there, are packed as one long pixel.
+    dense = view.channels_last & (by_x == channels * by_channel) & (channels == words * terms)
     for y in loop(y0, y1, joined):
-        line, counts = staged + y * width * words, (joined * (x1 - x0), channels)
+        line, pixels = staged + y * width * words, joined * (x1 - x0)
+        counts = select(dense, 1, pixels), select(dense, pixels * channels, channels)
         fill(line, x0 * words, padding)
         pack(view, start + (y - top) * by_y, (by_x, by_channel), counts, line + x0 * words, words)
         fill(line + x1 * words, (width - x1) * words, padding)

@@ -1,8 +1,10 @@
 """The inner loop: a few pixels by a panel of output channels, summed in registers."""
 
+import itertools
 from typing import Any, NamedTuple
 
 from implementations.cpu.host import AVX512
+from implementations.cpu.memory import CACHE_LINE
 from implementations.cpu.products.words import FLOAT, Word, multiply_add
 from implementations.cpu.simd import (
     LANES,
@@ -16,17 +18,20 @@ from implementations.cpu.simd import (
     fma,
     load,
     loop,
+    prefetch,
     select,
     splat,
     store,
+    when,
 )
 
 PIXELS = 6
 VECTORS = 4 if AVX512 else 2
 """With the weights and one input, the sums then fill the registers."""
 PANEL = VECTORS * LANES
-DEPTH = min(256, 8192 // PANEL)
-"""So many words of each output's weights are packed at a time, to stay in the first-level cache."""
+DEPTH = 256
+"""So many words of each output's weights are packed at a time. Fewer would stay in the first-level cache,
+but reloading the sums more often costs more."""
 PADDING = -(2**31)
 """The bits of -0.0, which stands for padding among floats."""
 
@@ -43,6 +48,9 @@ class Tiles(NamedTuple):
     start: Pointer
     start_stride: Value
     sums: Pointer
+    ahead: Pointer
+    ahead_stride: Value
+    """Where each pixel's outputs will be stored. Those lines are fetched while its sums are made."""
 
 
 def _multiply(
@@ -53,6 +61,9 @@ def _multiply(
         inputs = [tiles.staged + tiles.pixels[first + i] for i in range(rows)]
         starts = [tiles.start + (first + i) * tiles.start_stride for i in range(rows)]
         totals = [[Variable(load(start + x, LANES)) for x in columns] for start in starts]
+        with when(tiles.ahead_stride != 0):
+            for i, x in itertools.product(range(rows), range(0, 4 * vectors * LANES, CACHE_LINE)):
+                prefetch(tiles.ahead + (first + i) * tiles.ahead_stride + x)
         for k in loop(0, tiles.tap_count):
             tap, weights = tiles.taps[k], [load(tiles.panel + k * PANEL + x, LANES) for x in columns]
             for at, line in zip(inputs, totals, strict=True):

@@ -2,11 +2,18 @@
 
 from typing import NamedTuple
 
-from implementations.cpu.host import AVX512, FEATURES
-from implementations.cpu.simd import F32, LANES, S16, S32, Value, bitcast, fma, multiply_add_pairs
-from implementations.cpu.trace import call
-
-HAS_QUADS = "avx512vnni" in FEATURES if AVX512 else "avxvnni" in FEATURES
+from implementations.cpu.simd import (
+    F32,
+    S8,
+    S16,
+    S32,
+    U8,
+    Value,
+    bitcast,
+    fma,
+    multiply_add_pairs,
+    multiply_add_quads,
+)
 
 
 class Word(NamedTuple):
@@ -25,8 +32,5 @@ def multiply_add(word: Word, x: Value, weight: Value, total: Value) -> Value:
     if word == FLOAT:
         return fma(x, weight, total)
     if word == QUAD:
-        # Newer versions of LLVM take vectors of bytes, but still read this form.
-        return total.like(
-            call(f"llvm.x86.avx512.vpdpbusd.{32 * LANES}", total.ir.type, total.ir, x.ir, weight.ir)
-        )
+        return multiply_add_quads(total, bitcast(x, U8), bitcast(weight, S8))
     return total + multiply_add_pairs(bitcast(x, S16), bitcast(weight, S16))

@@ -52,6 +52,13 @@ def sum_inputs(
         totals[pixel] = reduce_sum(total.value) - 4 * depth * zero
 
 
+def correct_start(start: Pointer, weight_sums: Pointer, x0: Value | int) -> None:
+    """Takes the weights so far out before the sums begin, which spares short sums a pass."""
+    for x in _COLUMNS:
+        store(start + x, load(start + x, LANES) - load(weight_sums + x, LANES) * x0)
+        store(weight_sums + x, splat(0, LANES, S32))
+
+
 def correct(
     sums: Pointer, count: Value, weight_sums: Pointer, input_sums: Pointer, x0: Value | int, w0: Value | int
 ) -> None:
