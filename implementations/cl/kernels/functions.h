@@ -26,7 +26,12 @@ INLINE floatv polynomial(floatv x, const float *fit, int terms)
     return total;
 }
 
+// A GPU takes fabs for nothing, as a modifier of an operand.
+#if KV_CPU
 INLINE floatv absolute(floatv x) { return AS(float, AS(int, x) & INT_MAX); }
+#else
+#define absolute fabs
+#endif
 
 // e^x = 2^n * (1 + result). The low bits of `n` are n.
 INLINE floatv split_exp(floatv x, intv *n)

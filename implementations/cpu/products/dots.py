@@ -40,8 +40,6 @@ from validation.implementation import Run
 from validation.tensor import Array
 
 FEW_ROWS = 5
-
-
 _OUTPUTS_AT_ONCE = 4
 
 
