@@ -9,6 +9,7 @@ import pyopencl as cl
 from pyopencl.array import Array
 
 from implementations.cl import broadcast, elementwise
+from implementations.cl.device import is_cpu
 from implementations.cl.elementwise import CPU_SPAN, GPU_ACCESS_BYTES
 from implementations.cl.indices import axes_arguments, length_argument
 from implementations.cl.launch import c_type, cl_kernel, global_size
@@ -49,21 +50,29 @@ def permute(program: Program, queue: cl.CommandQueue, call: Call, group: int) ->
         with_no_second = [Axis(length, (source, 0, target)) for length, (source, target) in axes]
         return broadcast.plan_axes(kernel, queue, with_no_second, size, group, *arguments)
 
+    def in_tiles(written: Axis, read: Axis, others: list[Axis]) -> Run:
+        side = _TILE_BYTES // size
+        if is_cpu(queue.device):
+            # A thin tile is as much longer.
+            sides = [side * max(1, side // other.length) for other in (read, written)]
+            local_size, arguments = 1, [np.array(sides, np.int64)]
+        else:
+            sides, local_size, arguments = [side, side], _TILE_GROUP, []
+        axes = tiles_of(written, read, others, *sides)
+        grid = (local_size * math.prod(axis.length for axis in axes),), (local_size,)
+        tiles = axes_arguments(queue, table_of(axes).tolist())
+        plane = np.array([(written.length, read.length), (written.strides[0], read.strides[1])], np.int64)
+        return lambda *tensors: program.transpose(queue, *grid, *tensors, *tiles, *plane, *arguments)
+
     def plan(src: Strides, dst: Strides) -> Run:
         written, read, others = permuted_axes(call, src, dst)
+        if read and (is_cpu(queue.device) or min(written.length, read.length) >= _THINNEST_TILED):
+            return in_tiles(written, read, others)
         if read and written.length < _THINNEST_TILED and read.strides[1] == written.length * size:
             row = Axis(written.length * read.length, (0, size))
             planes = length_argument(written.length), np.int64(written.strides[0])
             return walk(program.interleave, [row, *others], *planes)
-        if read is None or min(written.length, read.length) < _THINNEST_TILED:
-            return walk(program.gather, [written, *filter(None, [read]), *others])
-        axes = tiles_of(written, read, others, _TILE_BYTES // size, _TILE_BYTES // size)
-        tiles, items = (
-            axes_arguments(queue, table_of(axes).tolist()),
-            _TILE_GROUP * math.prod(axis.length for axis in axes),
-        )
-        plane = np.array([(written.length, read.length), (written.strides[0], read.strides[1])], np.int64)
-        return lambda *tensors: program.transpose(queue, (items,), (_TILE_GROUP,), *tensors, *tiles, *plane)
+        return walk(program.gather, [written, *filter(None, [read]), *others])
 
     return by_strides(plan)
 
@@ -88,8 +97,10 @@ def pad(program: Program, queue: cl.CommandQueue, call: Call, group: int) -> Run
     @functools.lru_cache(maxsize=16)
     def plan(src: Strides, dst: Strides, misalignment: int) -> tuple[Any, ...]:
         along, down, *others = axes = _in_words(padded_axes(call, src, dst), call.mode, misalignment)
-        columns, runs = along.length * math.prod(axis.length for axis in others), -(-down.length // _PAD_ROWS)
-        strips = -(-runs // broadcast.turns_for(columns * runs))
+        columns, strips = math.prod(axis.length for axis in others), -(-down.length // _PAD_ROWS)
+        if not is_cpu(queue.device):
+            columns *= along.length
+            strips = -(-strips // broadcast.turns_for(columns * strips))
         items = columns * strips
         value = np.tile(element, along.src_stride // element.itemsize)
         walk = *axes_arguments(queue, axes), np.int64(items), length_argument(strips)
