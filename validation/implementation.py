@@ -70,7 +70,9 @@ class Implementation:
 
     def build_options(self, call: Call) -> list[str]:
         options = self.options(call) if callable(self.options) else self.options
-        return options.split() if isinstance(options, str) else list(options)
+        # Compilers count their warnings on stderr, and a user can do nothing about those of a backend.
+        quiet = ["-w"] if self.backend else []
+        return [*(options.split() if isinstance(options, str) else options), *quiet]
 
     def launch_settings(self, device: Any = None) -> list[dict[str, Any]]:
         """Every combination of the declared settings; the first is the default."""
