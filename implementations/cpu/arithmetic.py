@@ -8,10 +8,11 @@ from llvmlite import ir
 from numpy.typing import DTypeLike
 
 from implementations.cpu.host import AVX512, FEATURES, HAS_QUADS, VECTOR_BYTES
-from implementations.cpu.lanes import bitcast, concatenate, deinterleave, split
+from implementations.cpu.lanes import bitcast, concatenate, deinterleave, shuffle, split
 from implementations.cpu.trace import (
     S16,
     S32,
+    U8,
     U16,
     Value,
     alike,
@@ -52,6 +53,12 @@ def clamp(value: Any, low: Any, high: Any) -> Value:
 @inline
 def saturate(value: Value, dtype: DTypeLike) -> Value:
     """Integers clamped to the range of another integer type, and converted to it."""
+    if VECTOR_BYTES == 32 and (value.dtype, value.lanes, np.dtype(dtype)) == (S32, 32, U8):
+        # LLVM would clamp first, and restore the order of the halves after each step.
+        a, b, c, d = split(value, 4)
+        words = (x86_instruction("packssdw", "", S16, *pair) for pair in ((a, b), (c, d)))
+        mixed = bitcast(x86_instruction("packuswb", "", U8, *words), S32)
+        return bitcast(shuffle(mixed, (0, 4, 1, 5, 2, 6, 3, 7)), U8)
     old, new = np.iinfo(value.dtype.name), np.iinfo(np.dtype(dtype).name)
     return convert(clamp(value, max(old.min, new.min), min(old.max, new.max)), dtype)
 

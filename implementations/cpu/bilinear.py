@@ -1,13 +1,14 @@
 """A shortcut for quantized add, sub and mul, which says when it is too close to a tie to be trusted."""
 
 import math
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from implementations.cpu.quantization import Quant
-from implementations.cpu.simd import F32, S32, Value, any_lane, convert, fma, saturate
+from implementations.cpu.simd import F32, LANES, S32, Value, any_lane, convert, fma, minimum, saturate, split
 
 _FRACTION_BITS = 16
 _WIDEST_DOUBT = 2**-8
@@ -53,4 +54,5 @@ def estimate(x: Value, y: Value, form: Bilinear) -> tuple[Value, Value]:
     """The result, and whether any of its lanes is in doubt."""
     first, second = (convert(convert(each, S32), F32) for each in (x, y))
     fixed = convert(fma(first, fma(second, form.xy, form.x), fma(second, form.y, form.constant)), S32)
-    return saturate(fixed >> _FRACTION_BITS, x.dtype), any_lane(fixed & form.settled == 0)
+    closest = reduce(minimum, split(fixed & form.settled, x.lanes // LANES))
+    return saturate(fixed >> _FRACTION_BITS, x.dtype), any_lane(closest == 0)

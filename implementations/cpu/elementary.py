@@ -109,12 +109,14 @@ def avx512(name: str, *vectors: Value, mode: int | None = None, rounding: bool =
     return by_register(instruction, *vectors)
 
 
-def exp_in_range(x: Value) -> Value:
-    """`exp` for -104 < x < 90."""
+def exp_in_range(x: Value, near_ends: bool = True) -> Value:
+    """`exp` for -104 < x < 90; without `near_ends`, for -87.4 < x < 88."""
     n, r, bits = reduce(x, math.log(2), 2)
     mantissa = polynomial(r, (1.0, 1.0, *_EXPM1))
     if has_avx512(x):
         return avx512("mask.scalef", mantissa, n, rounding=True)
+    if not near_ends:
+        return mantissa * power_of_two(bits)
     half = bits >> 1  # In two steps, because 2^128 is no float32.
     return mantissa * power_of_two(half) * power_of_two(bits - half)
 
@@ -123,6 +125,12 @@ def exp_in_range(x: Value) -> Value:
 def exp(x: Value) -> Value:
     # Subnormal results would cost some hundred cycles each.
     return select(x < math.log(_SMALLEST_NORMAL), 0.0, exp_in_range(minimum(x, 89.0)))
+
+
+@inline
+def exp_of_negative(x: Value) -> Value:
+    """`exp` for x <= 0, which cannot overflow."""
+    return select(x < math.log(_SMALLEST_NORMAL), 0.0, exp_in_range(x, near_ends=False))
 
 
 def _expm1(x: Value, fit: Sequence[float], factor: int = 1) -> Value:

@@ -23,6 +23,7 @@ from implementations.cpu.trace import (
     inline,
     intrinsic,
     ir_type,
+    loop,
     select,
     splat,
     stack_slot,
@@ -148,6 +149,18 @@ def stream(at: Pointer, lanes: int) -> None:
         prefetch(pointer(at, U8) + _PREFETCH_BYTES + ahead)
 
 
+def _copy_few(dst: Pointer, src: Pointer, count: Value) -> None:
+    """`copy` for the end of a row. Around a call of memcpy, a loop would keep its vectors in memory."""
+    to, source, size = pointer(dst, U8), pointer(src, U8), count * dst.dtype.itemsize
+    for piece, start, end in ((8, 0, size - 7), (1, select(size > 0, size & -8, 0), size)):
+        for x in loop(start, end, piece):
+            store(to + x, load(source + x, piece if piece > 1 else None))
+
+
+def _has_masked_moves(dtype: np.dtype[Any]) -> bool:
+    return AVX512 or ("avx2" in FEATURES and dtype.itemsize >= 4)
+
+
 def _first_lanes(count: Value, lanes: int) -> Value:
     return iota(lanes, U8 if lanes <= 256 else S32) < select(count > 0, count, 0)
 
@@ -173,7 +186,7 @@ def load(at: Pointer, lanes: int | None, count: Any = None, fill: Any = 0) -> Va
     for whole in either(count >= lanes, likely=True):
         if whole:
             result.value = load(at, lanes)
-        elif AVX512:
+        elif _has_masked_moves(at.dtype):
             # As integers, because LLVM has no masked move of float16.
             bits = ir_type(f"uint{8 * at.dtype.itemsize}", lanes)
             mask = _first_lanes(count, lanes)
@@ -184,7 +197,7 @@ def load(at: Pointer, lanes: int | None, count: Any = None, fill: Any = 0) -> Va
             result.value = select(mask, value, result.value)
         else:
             buffer = stack(at.dtype, lanes)
-            copy(buffer, at, select(count > 0, count, 0))
+            _copy_few(buffer, at, count)
             result.value = select(_first_lanes(count, lanes), load(buffer, lanes), result.value)
     return result.value
 
@@ -210,12 +223,12 @@ def store(at: Pointer, value: Value, count: Any = None) -> None:
     for whole in either(count >= value.lanes, likely=True):
         if whole:
             store(at, value)
-        elif AVX512:
+        elif _has_masked_moves(at.dtype):
             store_where(at, value, _first_lanes(count, value.lanes))
         else:
             buffer = stack(at.dtype, value.lanes)
             store(buffer, value)
-            copy(at, buffer, select(count > 0, count, 0))
+            _copy_few(at, buffer, count)
 
 
 @inline

@@ -74,7 +74,22 @@ def pair_sums(a, b):
     return simd.convert(simd.interleave(sums, sums), S16)
 
 
+def quad_sums(a, b):
+    sums = simd.multiply_add_quads(splat(5, 16, S32), simd.bitcast(a, U8), simd.bitcast(b, "int8"))
+    return simd.bitcast(sums, S16)
+
+
+def plain_quad_sums(a, b):
+    products = a.astype(S16).view(U8).astype(S32) * b.astype(S16).view("int8")
+    return (products.reshape(-1, 4).sum(1, dtype=S32) + 5).view(S16)
+
+
 OPERATIONS = {
+    "quads": (quad_sums, plain_quad_sums),
+    "narrowing twice": (
+        lambda a, b: simd.convert(simd.saturate(simd.convert(a, S32) * simd.convert(b, S32), U8), S16),
+        lambda a, b: np.clip(a * b, 0, 255),
+    ),
     "floor division": (lambda a, b: a // (b | 1 | 2) % 7, lambda a, b: a // (b | 3) % 7),
     "saturated sum": (simd.add_saturated, lambda a, b: np.clip(a + b, -32768, 32767)),
     "high product": (simd.multiply_high, lambda a, b: a * b >> 16),

@@ -6,6 +6,7 @@ import numpy as np
 
 from implementations.cpu.declare import cpu_kernel
 from implementations.cpu.elementwise import map_row
+from implementations.cpu.host import AVX512
 from implementations.cpu.jit import Function, kernel
 from implementations.cpu.simd import (
     S64,
@@ -13,6 +14,7 @@ from implementations.cpu.simd import (
     Rows,
     Value,
     Variable,
+    copy,
     either,
     inline,
     lanes_of,
@@ -37,6 +39,9 @@ from implementations.strided import (
 from validation.call import Call
 from validation.implementation import Run
 
+_SHORT_ROW = 512
+"""In bytes. Without masked moves, memcpy ends such a row sooner."""
+
 
 def _padded_axis(axes: Rows, axis: Any) -> Any:
     return PaddedAxis(*(row(axes, axis, S64)[column] for column in range(len(PaddedAxis._fields))))
@@ -56,15 +61,20 @@ def _pad(bits: str) -> Function:
 
     def pad_row(src: Pointer, dst: Pointer, blank: Value, along: Any, mode: Value, value: Value) -> None:
         with when(~blank):
-            map_row(lambda x: x, [src, dst + along.before], [size, size], 1, (0, along.src_length), lanes)
+            for short in either((along.src_length * size < _SHORT_ROW) & (not AVX512)):
+                if short:
+                    copy(dst + along.before, src, along.src_length)
+                else:
+                    rows = [src, dst + along.before]
+                    map_row(lambda x: x, rows, [size, size], 1, (0, along.src_length), lanes)
         after = along.before + along.src_length
         for start, end in ((0, select(blank, after, along.before)), (after, along.length)):
             for constant in either(mode == PAD_MODES.index("constant")):
-                for x in loop(start, end, lanes if constant else 1):
-                    if constant:
-                        store(dst + x, splat(value, lanes, bits), end - x)
-                    else:
-                        dst[x] = src[_origin(along, x, mode)[0]]
+                whole = (end - start) & -lanes if constant else 0
+                for x in loop(start, start + whole, lanes) if constant else ():
+                    store(dst + x, splat(value, lanes, bits))
+                for x in loop(start + whole, end):
+                    dst[x] = value if constant else src[_origin(along, x, mode)[0]]
 
     @inline
     def pad_rows(

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from implementations.cpu.broadcast import broadcast, plan_axes, walk
+from implementations.cpu.broadcast import walk
 from implementations.cpu.declare import cpu_kernel
 from implementations.cpu.jit import Function, Kernel, kernel
+from implementations.cpu.memory import CACHE_LINE
 from implementations.cpu.simd import (
+    S64,
     U8,
     VECTOR_BYTES,
     Pointer,
@@ -45,11 +47,7 @@ _TILE_BYTES = 1024, 256
 _FEW_CHANNELS = 4
 _RUN = 2048
 """The length of a tile that is only a few channels wide."""
-
-
-@kernel
-def _copy() -> Function:
-    return broadcast(lambda x: x, [U8], U8, [], VECTOR_BYTES)
+_ROWS_AHEAD = 8
 
 
 def _transposed(pieces: list[Value]) -> list[Value]:
@@ -73,6 +71,23 @@ def _over_tiles(move_tiles: Function) -> Function:
         move_tiles(first, last, axes, plane, src, dst)
 
     return run
+
+
+@kernel
+def _copy_rows(size: int) -> Function:
+    """For rows that stay whole. Their height is their length."""
+
+    @inline
+    def move_tiles(first: Value, last: Value, axes: Rows, plane: Any, src: Rows, dst: Rows) -> None:
+        leap = _ROWS_AHEAD * pointer(axes, S64)[1]
+        for _, (source, target, top, _) in walk(axes, first, last, [src.address, dst.address, 0, 0]):
+            count = minimum(plane[0] - top, _RUN) * size
+            for x in loop(0, count, CACHE_LINE):
+                prefetch(pointer(source + leap + x, U8))
+                line = load(pointer(source + x, U8), CACHE_LINE, count - x)
+                store(pointer(target + x, U8), line, count - x)
+
+    return _over_tiles(move_tiles)
 
 
 @kernel
@@ -175,10 +190,10 @@ def permute(call: Call, *, threads: int | None) -> Run:
 
     def plan(src: Strides, dst: Strides) -> Run:
         written, read, others = permuted_axes(call, src, dst)
-        if read is None:
-            return plan_axes(_copy(), [Axis(written.length * size, (1, 1)), *others], threads, (), cost=0.05)
-        specialized, *sides = _tiling(written, read, size)
+        specialized, *sides = _tiling(written, read, size) if read else (_copy_rows(size), _RUN, 1)
+        read = read or Axis(1, (size, size))
         axes = tiles_of(written, read, others, *sides)
+        axes = [axis for axis in axes if axis.length > 1] or axes
         table, plane = table_of(axes), (written.length, read.length, written.strides[0], read.strides[1])
         tiles = math.prod(axis.length for axis in axes)
         launch = specialized.split(tiles, threads, work=0.1 * call.src.nbytes)

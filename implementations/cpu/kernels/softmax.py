@@ -1,7 +1,7 @@
 import math
 
 from implementations.cpu.declare import cpu_kernel
-from implementations.cpu.elementary import exp, log
+from implementations.cpu.elementary import exp_of_negative, log
 from implementations.cpu.folding import Lanes, Spot, State, Tile, added, folding
 from implementations.cpu.jit import Function, kernel
 from implementations.cpu.reals import storage
@@ -21,7 +21,7 @@ def _softmax(logarithm: bool, along: bool, dtype: str) -> Function:
 
         def add_powers(total: State, spot: Spot, peak: Value) -> State:
             spot.fetch_ahead()
-            powers = exp(logits(spot, peak))
+            powers = exp_of_negative(logits(spot, peak))
             if kept:
                 store(kept + spot.place, powers, spot.count)
             return [total[0] + powers]

@@ -8,6 +8,7 @@ import numpy as np
 
 from implementations.cpu.declare import cpu_kernel
 from implementations.cpu.jit import Function, Kernel, kernel
+from implementations.cpu.memory import CACHE_LINE
 from implementations.cpu.simd import (
     F32,
     F64,
@@ -36,6 +37,7 @@ from implementations.cpu.simd import (
     reduce_sum,
     repeat_while,
     row,
+    select,
     splat,
     sqrt,
     stream,
@@ -141,9 +143,15 @@ def mean_stddev(call: Call, *, threads: int | None) -> Run:
 
 @inline
 def _extremes_of(src: Rows, band: Any, rows: Any, any_pixel: Value) -> tuple[Value, Value]:
-    lanes = lanes_of(any_pixel.dtype) * (4 if any_pixel.dtype == F32 else 1)  # Floats have a longer latency.
+    size = any_pixel.dtype.itemsize
+    # Floats have a longer latency.
+    lanes = 4 * LANES if any_pixel.dtype == F32 else CACHE_LINE // size
     least, greatest = (Variable(splat(any_pixel, lanes)) for _ in range(2))
-    for _, _, pixels in _vectors(src, band, rows, any_pixel, lanes):
+    # Rows without padding make one long row, with a single end to mask.
+    height = minimum(src.height - band * rows, rows)
+    joined = select(src.pitch == src.width * size, height, 1)
+    part = Rows(src.address + band * rows * src.pitch, height - joined + 1, src.width * joined, src.pitch)
+    for _, _, pixels in _vectors(part, 0, rows, any_pixel, lanes):
         least.value, greatest.value = minimum(least.value, pixels), maximum(greatest.value, pixels)
     return reduce_min(least.value), reduce_max(greatest.value)
 

@@ -4,13 +4,12 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
-import numpy as np
-
 from implementations.cpu.declare import cpu_kernel
 from implementations.cpu.jit import Function, kernel
 from implementations.cpu.neighbourhood import Border, border_of
 from implementations.cpu.simd import (
     F32,
+    LANES,
     S32,
     S64,
     U8,
@@ -40,6 +39,7 @@ from implementations.cpu.simd import (
     pointer,
     prefetch,
     row,
+    saturate,
     select,
     shuffle,
     splat,
@@ -120,10 +120,10 @@ def _taps(image: Pointer, src: Rows, border: Border, y: Value, x: Value, side: i
 
 def _blend(taps: list[Value], dy: Value, dx: Value) -> Value:
     if len(taps) == 1:
-        return convert(taps[0], U8)
+        return taps[0]
     a, b, c, d = (convert(tap, F32) for tap in taps)
     upper, lower = fma(dx, b - a, a), fma(dx, d - c, c)
-    return convert(convert(fma(dy, lower - upper, upper), S32), U8)
+    return convert(fma(dy, lower - upper, upper), S32)
 
 
 def _confined(position: Value, low: Any, high: Any) -> Value:
@@ -137,32 +137,48 @@ def _anywhere(image: Pointer, src: Rows, border: Border, ys: Value, xs: Value, s
     y, x = convert(floor(ys), S32), convert(floor(xs), S32)
     touches = (convert(y + 1, U32) <= border.height) & (convert(x + 1, U32) <= src.width)
     pixels = Variable(splat(convert(border.value, U8), BLOCK))
-    within = (convert(y, U32) < border.height - side + 1) & (
-        convert(x, U32) < maximum(src.width - WORD + 1, 0)
-    )
     with when(any_lane(touches) | border.replicate):
-        for inner in [False] if BYTE_PERMUTES else either(all_lanes(within), likely=True):
-            if inner:
-                words = [_words(image, src, border.height, y + i, x) for i in range(side)]
-                taps = [(each >> 8 * j) & 255 for each in words for j in range(side)]
-            else:
-                taps = _taps(image, src, border, y, x, side)
-            pixels.value = _blend(taps, ys - floor(ys), xs - floor(xs))
+        pixels.value = convert(
+            _blend(_taps(image, src, border, y, x, side), ys - floor(ys), xs - floor(xs)), U8
+        )
+    return pixels.value
+
+
+def _all_below(positions: Value, limit: Any) -> Value:
+    """As unsigned bits, a negative number or a NaN is greater than any limit."""
+    greatest = reduce(maximum, split(bitcast(positions, U32), BLOCK // LANES))
+    return all_lanes(greatest < bitcast(convert(maximum(limit, 0), F32), U32))
+
+
+def _gathered(image: Pointer, src: Rows, border: Border, ys: Value, xs: Value, side: int) -> Value:
+    small = (src.pitch * border.height < 2**31) & (maximum(border.height, src.width) < 2**24)
+    within = _all_below(ys, border.height - side + 1) & _all_below(xs, src.width - WORD + 1)
+    pixels = Variable(splat(0, BLOCK, U8))
+    for inner in either(small & within, likely=True):
+        if not inner:
+            pixels.value = _anywhere(image, src, border, ys, xs, side)
+            continue
+        parts = []
+        # A register at a time, since there are too few for a block.
+        for down, across in zip(split(ys, BLOCK // LANES), split(xs, BLOCK // LANES), strict=True):
+            y, x = convert(down, S32), convert(across, S32)
+            words = [gather(image + i * src.pitch, y * src.pitch + x, dtype=S32) for i in range(side)]
+            taps = [(each >> 8 * j) & 255 for each in words for j in range(side)]
+            parts.append(_blend(taps, down - convert(y, F32), across - convert(x, F32)))
+        pixels.value = concatenate(*(saturate(each, U8) for each in split(concatenate(*parts), 2)))
     return pixels.value
 
 
 def _sample(image: Pointer, src: Rows, border: Border, ys: Value, xs: Value, side: int, turn: Value) -> Value:
     """The blocks of a band take `turn`s to prefetch the rows below their window."""
     if not BYTE_PERMUTES:
-        return _anywhere(image, src, border, ys, xs, side)
+        return _gathered(image, src, border, ys, xs, side)
     top, left = (
         convert(_confined(lane(v, CENTRE) - WINDOW / 2, 0.0, n - WINDOW), S64)
         for v, n in ((ys, border.height), (xs, src.width))
     )
     down, across = ys - convert(top, F32), xs - convert(left, F32)
-    # As unsigned bits, a negative number or a NaN is greater than any that lies in the window.
-    farthest = reduce(maximum, split(maximum(bitcast(down, U32), bitcast(across, U32)), 4))
-    near = all_lanes(farthest < np.float32(WINDOW - side + 1).view(U32))
+    near = _all_below(maximum(bitcast(down, U32), bitcast(across, U32)), WINDOW - side + 1)
     fits = (minimum(border.height, src.width) >= WINDOW) & (maximum(border.height, src.width) < 2**24)
     pixels = Variable(splat(0, BLOCK, U8))
     for in_window in either(fits & near, likely=True):
@@ -170,7 +186,7 @@ def _sample(image: Pointer, src: Rows, border: Border, ys: Value, xs: Value, sid
             corner, i, j = image + top * src.pitch + left, convert(down, S32), convert(across, S32)
             found = _permuted(corner, src.pitch, i * WINDOW + j, [0, 1, WINDOW, WINDOW + 1][: side * side])
             taps = [found] if side == 1 else [(found >> 8 * k) & 255 for k in range(4)]
-            pixels.value = _blend(taps, down - convert(i, F32), across - convert(j, F32))
+            pixels.value = convert(_blend(taps, down - convert(i, F32), across - convert(j, F32)), U8)
             prefetch(corner + (WINDOW + turn) * src.pitch)
         else:
             pixels.value = _anywhere(image, src, border, ys, xs, side)
