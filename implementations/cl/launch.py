@@ -80,5 +80,5 @@ def temporary(queue: cl.CommandQueue, shape: Sequence[int], dtype: DTypeLike) ->
 
 
 def constants(queue: cl.CommandQueue, values: NDArray[Any]) -> Array:
-    """A host table on the device. A plan may keep it, as long as no kernel writes to it."""
+    """A host table on the device. A plan may keep it, as long as every launch leaves it as it was."""
     return upload(values, scheduler_of(queue))

@@ -7,6 +7,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import kernelvet as kv
+from implementations.cl.indices import length_argument
 
 
 def nearest_fractions(value):
@@ -55,3 +56,22 @@ def test_convolution_divides_exactly_next_to_a_multiple(weight, pixel, miss):
             np.testing.assert_array_equal(
                 kv.compute("convolution", src, matrix, backend="cl", **options), expected
             )
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.integers(1, 2**12) | st.integers(1, 2**62), st.integers(0, 2**63 - 1), st.booleans())
+@example(length=7, point=2**63 - 1, before_a_multiple=True)
+def test_a_length_divides_by_its_product_and_shift(length, point, before_a_multiple):
+    point = max(0, point - point % length - 1) if before_a_multiple else point
+    _, multiplier, shift = length_argument(length).view(np.uint64).tolist()
+    assert 2 * point * multiplier >> 64 >> shift == point // length
+
+
+def test_every_pair_of_bytes_compares_rightly():
+    a, b = np.indices((256, 256), np.uint8)
+    np.testing.assert_array_equal(
+        kv.compute("absolute_difference", a, b, backend="cl"), abs(a - b.astype(int))
+    )
+    np.testing.assert_array_equal(
+        kv.compute("comparison", a, b, function="less", backend="cl"), 255 * (a < b)
+    )

@@ -75,7 +75,8 @@ INLINE keyv key_of(intv gx, intv gy)
 }
 
 // Also clears the states.
-INLINE void differentiate(local KEY *keys, local uchar *states, Tile tile, Extent extent, INPUT(uchar, src), uchar outside)
+INLINE void differentiate(local KEY *keys, local uchar *states, Tile tile, Extent extent, INPUT(uchar, src),
+                          uchar outside)
 {
     FOR_EACH_RUN(top, x, GRADIENT_ROWS, 1) {
         const int bottom = top + GRADIENT_ROWS;
@@ -122,7 +123,7 @@ INLINE keyv state_of(local KEY *at, KEY lower, KEY upper)
     for (uint2 pair = 0; links || pair.x != pair.y; pair = splice_in_##space(parents, pair)) { \
         const int k = popcount(~links & (links - 1));                                         \
         if (pair.x == pair.y) {                                                               \
-            pair = (uint2)(node, k == 4 ? 0 : node + (k / 3 - 1) * pitch + k % 3 - 1);        \
+            pair = (uint2)(node, k == 4 ? 0 : node + (k == 3 ? -1 : k - 1 - pitch));          \
             links &= links - 1;                                                               \
         }                                                                                     \
     }
@@ -175,7 +176,8 @@ kernel void detect(int rows, int cols, OUTPUT(uchar, dst), OPEN_PIXELS, INPUT(uc
     FOR_EACH_RUN(top, x, STATE_ROWS, 0) {
         int_lanes columns;
         UNROLL for (int i = 0; i < LANES; i++) columns.lane[i] = x + i;
-        const keyv allowed = CONVERT(KEY, (columns.vector >= margin & columns.vector < cols - margin) ? (intv)-1 : 0), none = 0;
+        const intv inside = (columns.vector >= margin & columns.vector < cols - margin) ? (intv)-1 : 0;
+        const keyv allowed = CONVERT(KEY, inside), none = 0;
         RUN_BITS weak_ones = 0;
         UNROLL for (int i = 0, y = top; i < STATE_ROWS; i++, y++) if (y < tile.end_y) {
             const keyv found = state_of(keys + CELL(y, x), lower, upper) & allowed;
@@ -225,8 +227,8 @@ kernel void connect(int rows, int cols, INPUT(uchar, dst), OPEN_PIXELS)
     global uint *parents = open_parents;
     FOR_EACH_OPEN(cell) {
         const int y = CELL_Y(cell), x = CELL_X(cell);
-        JOIN_NEIGHBOURS(global, NODE(cell), cols,
-                        IS_INSIDE(y + dy, x + dx, 0) && !is_within(tile, y + dy, x + dx, 0) ? ROW(dst, y + dy)[x + dx] : 0)
+#define IN_ANOTHER_TILE(row, col) (IS_INSIDE(row, col, 0) && !is_within(tile, row, col, 0))
+        JOIN_NEIGHBOURS(global, NODE(cell), cols, IN_ANOTHER_TILE(y + dy, x + dx) ? ROW(dst, y + dy)[x + dx] : 0)
     }
 }
 

@@ -17,8 +17,6 @@ from validation.implementation import Run
 
 TILE_ROWS, CPU_TILE_COLS, GPU_TILE_COLS = 30, 112, 62
 """With its ring, a tile is whole runs high, and on a GPU whole warps wide. On a CPU it is whole vectors."""
-OPEN_GROUP = 128
-"""Few pixels of a tile stay open."""
 
 
 def _key_type(call: Call) -> Any:
@@ -43,12 +41,12 @@ def canny(program: Program, queue: cl.CommandQueue, call: Call, group: int) -> R
         np.int32(call.gradient_size // 2 + 1 if call.border == "undefined" else 0),
     )
     sizes = across * down * math.prod(tile) // 2, across * down, call.src.size + 1
-    whole, few = (((across * items, down), (items, 1)) for items in (group, min(group, OPEN_GROUP)))
+    grid = (across * group, down), (group, 1)
 
     def run(src: Array, dst: Array) -> None:
         shared = *map(np.int32, call.src.shape), dst, *(words(queue, size) for size in sizes)
-        program.detect(queue, *whole, *shared, src, *detection)
-        program.connect(queue, *few, *shared)
-        program.resolve(queue, *few, *shared)
+        program.detect(queue, *grid, *shared, src, *detection)
+        program.connect(queue, *grid, *shared)
+        program.resolve(queue, *grid, *shared)
 
     return run

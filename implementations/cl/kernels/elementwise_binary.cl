@@ -1,4 +1,5 @@
 // One program for each TYPE, which picks the function at run time. Plain integers also define WIDER.
+#include "power.h"
 #include "strided.h"
 
 #define T STORAGE(TYPE)
@@ -41,7 +42,7 @@ INLINE Number apply(int function, Number x, Number y, long2 bounds)
     case SQUARED_DIFF: return FACTOR(x - y) * FACTOR(x - y);
     case PRELU: return x > 0 ? x : x * y;
 #ifdef POWER
-    case POW: return pow(x, y);
+    case POW: return power(x, y);
 #endif
     default: return divide(x, y);
     }

@@ -129,7 +129,8 @@ INLINE State merge_team(State state, local void *board, Share share, float4 para
         if (item % WARP == 0)
             publish(board, item / WARP, share, state);
         barrier(CLK_LOCAL_MEM_FENCE);
-        return merge_in_warp(published(board, (item - share.member) / WARP + (item & (warps - 1)), share), warps, params);
+        const int warp = (item - share.member) / WARP + (item & (warps - 1));
+        return merge_in_warp(published(board, warp, share), warps, params);
     }
 #endif
     publish(board, item, share, state);

@@ -44,7 +44,8 @@ INLINE bool count(SHARED_IMAGE(src), global uint *totals, local uint *tables, ui
 // Leaves the 0 that the next launch starts from.
 #define TAKE_TOTAL(bin) atomic_xchg(totals + bin, 0)
 
-kernel void histogram(SHARED_IMAGE(src), OUTPUT(uint, bins), global uint *totals, uint num_bins, uint offset, uint range)
+kernel void histogram(SHARED_IMAGE(src), OUTPUT(uint, bins), global uint *totals, uint num_bins, uint offset,
+                      uint range)
 {
     local uint tables[TABLES * TABLE_PITCH];
     if (COUNT(num_bins, offset, range))

@@ -7,6 +7,7 @@ import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
+from implementations.cl.device import is_cpu
 from implementations.cl.indices import length_argument
 from implementations.cl.kernels.activation import activation_arguments, activation_option
 from implementations.cl.lanes import GROUP, Teams, plan_fold
@@ -67,24 +68,20 @@ def batch_normalization(program: Program, queue: cl.CommandQueue, call: Call) ->
 
 @cl_kernel(
     "local_response_normalization",
-    options=lambda call: [
-        *_typed(call),
-        f"-DCPU_LANES={_RESPONSE_ROWS}",
-        f"-DGPU_LANES={_RESPONSE_ROWS}",
-    ],
+    options=lambda call: [*_typed(call), f"-DGPU_LANES={_RESPONSE_ROWS}"],
     contiguous=True,
 )
 def local_response_normalization(program: Program, queue: cl.CommandQueue, call: Call) -> Run:
     shape = Response.of(call)
-    bands = math.ceil(shape.height / _RESPONSE_ROWS)
-    items = global_size([shape.planes * bands * shape.width], [1], [GROUP])
-    arguments = (
-        np.array(shape, np.int64),
-        *map(length_argument, (shape.width, bands)),
-        *map(np.float32, response_terms(call)[:3]),
-    )
+    arguments = [np.array(shape, np.int64), *map(np.float32, response_terms(call)[:3])]
+    items, group = shape.planes * shape.height, 1
+    if not is_cpu(queue.device):
+        bands = math.ceil(shape.height / _RESPONSE_ROWS)
+        items, group = shape.planes * bands * shape.width, GROUP
+        arguments += map(length_argument, (shape.width, bands))
+    grid = global_size([items], [1], [group]), (group,)
 
     def run(src: Array, dst: Array) -> None:
-        program.normalize_response(queue, items, (GROUP,), src, dst, *arguments)
+        program.normalize_response(queue, *grid, src, dst, *arguments)
 
     return run

@@ -61,7 +61,7 @@ INLINE floatv divide_exactly(floatv a, floatv b)
 #endif
 }
 
-// stored - offset, for 16 bits. Through the bits of a float, since a GPU converts at an eighth of the rate at which it adds.
+// stored - offset, for 16 bits. Through the bits of a float, since a GPU adds 8 times as fast as it converts.
 INLINE floatv less_offset(intv stored, float offset)
 {
     return AS(float, stored + as_int(ROUNDER)) - (ROUNDER + offset);

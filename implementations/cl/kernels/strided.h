@@ -8,7 +8,8 @@ DEFINE_AXIS(long strides[4])
 INLINE long4 locate(AXES, ulong point)
 {
     long4 place = 0;
-    FOR_EACH_AXIS(axis, 0, place += (k + 1 < rank ? take_index(&point, axis.length) : (long)point) * vload4(0, axis.strides))
+    FOR_EACH_AXIS(axis, 0,
+                  place += (k + 1 < rank ? take_index(&point, axis.length) : (long)point) * vload4(0, axis.strides))
     return place;
 }
 

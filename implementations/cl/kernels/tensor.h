@@ -25,6 +25,17 @@
 #define STREAM(address) (address)
 #endif
 
+// For kernels that read a tensor roughly in order, and hold too much in registers to hide the wait for memory.
+// A GPU asks for what a later group will read, if that lies within the `left` elements from `address` on.
+#define GPU_AHEAD_BYTES (2 << 20)
+#if KV_PTX
+#define READ_AHEAD(address, left)                              \
+    if ((left) > GPU_AHEAD_BYTES / (long)sizeof(*(address))) \
+        asm volatile("prefetch.global.L2 [%0];" : : "l"((global const char *)(address) + GPU_AHEAD_BYTES))
+#else
+#define READ_AHEAD(address, left)
+#endif
+
 // A whole vector moves as a BLOCK: unaligned on a CPU, as aligned words on a GPU.
 #if KV_CPU
 #define DEFINE_BLOCK(T, bytes) typedef T##v T##_block __attribute__((aligned(1)));
