@@ -13,7 +13,7 @@ INLINE intv rounded_down(floatv v)
     const intv whole = CONVERT(int, v);
     return whole + (v < CONVERT(float, whole));
 #else
-    return PASTE(WIDE(convert_int), _rtn)(v);
+    return CONVERT(int, floor(v)); // Oclgrind truncates in convert_int_rtn.
 #endif
 }
 
