@@ -6,7 +6,7 @@
 #define EACH_ROW(n) UNROLL for (int n = 0; n < STRIP; n++)
 
 // The vectors along the last axis of dst, and the work-items along the two axes before it.
-typedef struct { Length vectors, inner, outer; long total; } Grid;
+typedef struct { Length vectors, inner, outer; long total, batch; } Grid;
 #define DEPTHWISE_PARAMETERS Grid grid, Product p, INPUT(ELEMENT, src), INPUT(ELEMENT, weights), RESULT_PARAMETERS
 
 typedef struct { long item; uint output, top, x; int count; } Strip;
@@ -90,6 +90,10 @@ INLINE void three_by_three(int stride, DEPTHWISE_PARAMETERS)
             const sumv weight = WIDEN(weights, LOAD_ALIGNED(ELEMENT, at));
             filter[i][j] = left + j < p.x.length ? weight : (sumv)0;
         }
+    EACH_ROW(n) if (CHANNELS_LAST && stride == 1) {
+        const long at = (long)(s.top + n) * by_y + (long)s.x * by_x;
+        READ_AHEAD(src + at, (grid.batch - s.item) * STEP(src, item) - by_x - at);
+    }
     EACH_ROW(n) sums[n] = 0;
     UNROLL for (int row = 0; row <= 2 * STRIP; row++) if (row < (STRIP - 1) * stride + 3) {
         sumv values[3];

@@ -28,7 +28,6 @@ typedef struct {
     long start;               // This work-item's first place in the lane,
     int left, turn;           // how many of the segment lie from there on, and how far it is to its next.
     long offset, stride;      // The element at `start`, and from one place to the next.
-    long size;                // Along, of the tensor.
 } Share;
 
 #define ELEMENT STORAGE(TYPE)
@@ -60,7 +59,6 @@ INLINE Share find_share(bool along, bool aligned, Extent extent)
     share.start = segment + share.member * places;
     share.left = share.width ? min(segment + extent.span, extent.length) - share.start : 0;
     share.offset = (share.outer * extent.length + share.start) * share.stride + share.lane;
-    share.size = extent.bundles * extent.length;
     return share;
 }
 
@@ -91,9 +89,6 @@ INLINE void load_batch(Batch *batch, global const ELEMENT *src, Share share, int
             batch->block[k] = share.aligned ? *(global const BLOCK(ELEMENT) *)address
                                             : LOAD_BLOCK(ELEMENT, address, COUNT_AT(share, at));
     }
-    if (share.along && share.aligned)
-        FOR_EACH_IN_BATCH(k, at, first, share)
-            READ_AHEAD(src + OFFSET_AT(share, at), share.size - OFFSET_AT(share, at));
 }
 
 // Stores `reals`, an expression in `k`, for each vector of a batch.

@@ -97,7 +97,8 @@ kernel void normalize_response(PARAMETERS, Length width, Length bands)
         return;
     const long first = (plane * shape.height + top) * shape.width + x;
     const long ahead = first + x % LANES * shape.width;
-    READ_AHEAD(ROW(src, 0) + ahead, shape.planes * shape.height * shape.width - ahead);
+    if (shape.rows == 0)
+        READ_AHEAD(ROW(src, 0) + ahead, shape.planes * shape.height * shape.width - ahead);
     float_lanes centres = {(floatv)0};
     floatv sums;
     if (shape.rows == 2 && shape.taps == 0)

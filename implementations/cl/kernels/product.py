@@ -169,7 +169,7 @@ def plan_depthwise(program: Program, queue: cl.CommandQueue, call: Call, product
     plain = resolve(call.activation)[0] == "clamp" and product.outputs == 1 and length % lanes == 0
     usual = not cpu and plain and (y.taps, x.taps, y.dilation, x.dilation) == (3, 3, 1, 1) and y.stride <= 2
     described = (
-        np.concatenate([*map(length_argument, grid), [total]]),
+        np.concatenate([*map(length_argument, grid), [total, product.batch]]),
         products.product_argument(call, product),
     )
     result = products.result_arguments(queue, call, outputs)

@@ -56,7 +56,8 @@ INLINE void hold_from_image(Patch patch, Image image)
         global const PIXEL *at = image.pixels + patch.x + (long)clamp(top + i, 0, image.rows - 1) * (int)image.pitch;
         HOLD_ROW(global, patch.held[i], at, has_left, has_right)
     }
-    UNROLL for (int y = patch.y, i = 0; i < PATCH_ROWS; i++, y++)
+    // Larger filters wait for their arithmetic.
+    UNROLL for (int y = patch.y, i = 0; i < PATCH_ROWS; i++, y++) if (REACH_X <= 1 && REACH_Y <= 1)
         READ_AHEAD(image.pixels + patch.x + (long)y * (int)image.pitch, (long)(image.rows - 1 - y) * (int)image.pitch);
     if (!has_left)
         EACH_HELD_ROW(i) EACH_WORD(k, 0, SIDE_WORDS)

@@ -33,7 +33,7 @@
     if ((left) > GPU_AHEAD_BYTES / (long)sizeof(*(address))) \
         asm volatile("prefetch.global.L2 [%0];" : : "l"((global const char *)(address) + GPU_AHEAD_BYTES))
 #else
-#define READ_AHEAD(address, left)
+#define READ_AHEAD(address, left) (void)0
 #endif
 
 // A whole vector moves as a BLOCK: unaligned on a CPU, as aligned words on a GPU.
