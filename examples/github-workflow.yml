@@ -14,7 +14,7 @@ jobs:
       - uses: actions/checkout@v4
         with: { submodules: true }
       - uses: actions/setup-python@v5
-        with: { python-version: "3.12" }
+        with: { python-version: "3.15" }
       - run: pip install ./third_party/kernelvet
       - run: kernelvet devices
       - run: kernelvet check kernels/check_*.py --shard ${{ matrix.shard }}/4 --out results
@@ -30,7 +30,7 @@ jobs:
       - uses: actions/checkout@v4
         with: { submodules: true }
       - uses: actions/setup-python@v5
-        with: { python-version: "3.12" }
+        with: { python-version: "3.15" }
       - run: pip install ./third_party/kernelvet
       - uses: actions/download-artifact@v4
         with: { pattern: "shard-*", path: shards }

@@ -2,20 +2,26 @@
 
 import sys
 import traceback
+from typing import Any
 
 import typer
 
 from kernelvet.commands import bench, catalogue, checking, deeper, reporting, vectors
 from validation.errors import BuildError, DeviceError, UsageError
 
-_PLAIN = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
+_PLAIN: dict[str, Any] = {
+    "no_args_is_help": True,
+    "rich_markup_mode": None,
+    "pretty_exceptions_enable": False,
+}
 
 app = typer.Typer(
-    help="Tells you whether a compute kernel is right, where it is wrong, how accurate it is and how fast.",
+    description="Tells you whether a compute kernel is right, where it is wrong, "
+    "how accurate it is and how fast.",
     epilog="Exit status: 0 all passed, 1 a kernel failed, 2 wrong usage or nothing could be checked.",
     add_completion=False,
     context_settings={"help_option_names": ["-h", "--help"]},
-    **_PLAIN,  # type: ignore[arg-type]
+    **_PLAIN,
 )
 app.command()(checking.run)
 app.command()(checking.check)
@@ -29,7 +35,7 @@ app.command("list")(catalogue.list_operators)
 app.command()(catalogue.devices)
 app.command()(catalogue.new)
 
-vectors_app = typer.Typer(help="Check or export test vectors.", **_PLAIN)  # type: ignore[arg-type]
+vectors_app = typer.Typer(description="Check or export test vectors.", **_PLAIN)
 vectors_app.command()(vectors.check)
 vectors_app.command()(vectors.export)
 app.add_typer(vectors_app, name="vectors")

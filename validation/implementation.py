@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from validation.call import Call
 from validation.errors import UsageError, require, unknown
@@ -18,7 +18,6 @@ Run = Callable[..., Any]
 """A prepared kernel: `run(*inputs, *fixed_outputs)`. It returns the data-dependent outputs, if any."""
 
 Settings = Mapping[str, Sequence[Any]]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 ARRAY_KINDS = ("numpy", "opencl", "torch")
 _CHECKED = {
@@ -98,7 +97,9 @@ class Implementation:
         return run
 
 
-def implementation(operator: str, **contract: Any) -> Callable[[Function], Function]:
+def implementation[Function: Callable[..., Any]](
+    operator: str, **contract: Any
+) -> Callable[[Function], Function]:
     """Declare a function as a kernel of `operator`. The function itself is returned unchanged.
 
     It takes the operator's inputs in order, then the parameters that it names. With an `out`

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from validation.rules import Row
     from validation.truth import Truth
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 MAX_TENSOR_BYTES = 2**34
 
@@ -160,7 +159,9 @@ def _checked(name: str, info: TensorInfo) -> TensorInfo:
 DECLARED: dict[str, Operator] = {}
 
 
-def operator(name: str | None = None, /, **declaration: Any) -> Callable[[Function], Function]:
+def operator[Function: Callable[..., Any]](
+    name: str | None = None, /, **declaration: Any
+) -> Callable[[Function], Function]:
     """Declare an operator, with the decorated function as its reference and its docstring as definition.
 
     The reference takes the inputs in order, then the parameters that it names. Float inputs arrive

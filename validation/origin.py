@@ -4,9 +4,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable
 from types import FrameType
-from typing import Any, NamedTuple, TypeVar
-
-Declaration = TypeVar("Declaration")
+from typing import Any, NamedTuple
 
 
 class Origin(NamedTuple):
@@ -21,7 +19,7 @@ BY_MODULE: defaultdict[str, list[Any]] = defaultdict(list)
 _IMPORTS: dict[str, object] = {}
 
 
-def declare(make: Callable[[Origin | None], Declaration]) -> Declaration:
+def declare[Declaration](make: Callable[[Origin | None], Declaration]) -> Declaration:
     """Make a declaration. Its origin is None where no import would repeat it, as inside a test."""
     frame: FrameType | None = sys._getframe()
     while frame and frame.f_code.co_name != "<module>":

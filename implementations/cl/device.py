@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pyopencl as cl
 
-from implementations.cl.pocl import POCL, pocl_cache
+from implementations.cl.pocl import POCL, needs_linker, pocl_cache
 from validation.cache import cache_folder
 from validation.errors import DeviceError, unknown
 
@@ -51,7 +51,7 @@ class Device:
     @cached_property
     def problem(self) -> str | None:
         """Why a small kernel does not build and run here. Only success is remembered between runs."""
-        if self.platform == POCL and sys.platform == "linux" and not shutil.which("ld"):
+        if self.platform == POCL and needs_linker(self.driver) and not shutil.which("ld"):
             return "PoCL links its kernels with `ld`, which is not on the PATH: install binutils"
         passed = cache_folder("cl-probes") / self.fingerprint
         if passed.exists():

@@ -12,7 +12,7 @@ from implementations.cl.device import is_cpu
 from implementations.cl.program import tensor_arguments
 from implementations.cl.scheduler import scheduler_of
 from implementations.cl.transfer import upload
-from validation.implementation import Function, Settings, implementation
+from validation.implementation import Settings, implementation
 from validation.tensor import TensorInfo
 from validation.window import calculate_max_window
 
@@ -30,7 +30,7 @@ _C_TYPES = {
 }
 
 
-def cl_kernel(operator: str, **contract: Any) -> Callable[[Function], Function]:
+def cl_kernel[Function: Callable[..., Any]](operator: str, **contract: Any) -> Callable[[Function], Function]:
     """Declare `function(program, queue, call, **settings) -> Run` as the backend's kernel of `operator`."""
     common = {"backend": "cl", "plan": True, "source": f"{operator}.cl", "offsets": True, "timeout": 300}
     return implementation(operator, **common | contract)

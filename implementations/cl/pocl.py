@@ -1,4 +1,4 @@
-"""PoCL's own cache of compiled kernels: where it lives, and clearing it of damaged files.
+"""What PoCL needs: a linker, and a cache of compiled kernels that is clear of damaged files.
 
 PoCL compiles a kernel at its first launch, so its cache holds what a program's binary does not.
 It trusts that cache, and aborts the process over a file that it cannot load.
@@ -6,7 +6,9 @@ It trusts that cache, and aborts the process over a file that it cannot load.
 
 import contextlib
 import os
+import re
 import struct
+import sys
 import time
 from collections.abc import Iterator
 from functools import cache
@@ -16,6 +18,11 @@ from validation.cache import cache_folder
 
 POCL = "Portable Computing Language"
 LONGEST_BUILD_SECONDS = 600
+
+
+def needs_linker(version: str) -> bool:
+    """PoCL 7.2, as pip installs it, has one built in."""
+    return sys.platform == "linux" and [*map(int, re.findall(r"\d+", version)[:2])] < [7, 2]
 
 
 def _is_whole_library(data: bytes) -> bool:

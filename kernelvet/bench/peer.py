@@ -22,7 +22,6 @@ from implementations.cpu.threads import get_threads
 from kernelvet.bench import stations
 from kernelvet.bench.stations import Action, Station
 from validation.catalogue import import_all
-from validation.implementation import Function
 from validation.tensor import Array
 
 
@@ -76,7 +75,7 @@ class Peer:
 _PEERS: list[Peer] = []
 
 
-def peer(
+def peer[Function: Callable[..., Any]](
     library: Library, *operators: str, variant: str = "", differs: str | None = None
 ) -> Callable[[Function], Function]:
     """Declare an adapter. `variant` tells a library's adapters apart; `differs` names another definition."""

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 
@@ -23,8 +23,6 @@ from kernelvet.packages import ROOT
 from validation.errors import BuildError, DeviceError, UsageError
 from validation.implementation import Implementation
 from validation.origin import Origin
-
-Result = TypeVar("Result")
 
 STARTUP_SECONDS = 300.0
 """For importing the kernel's file and finding its device."""
@@ -81,7 +79,7 @@ class InProcess:
     def __init__(self, device: str | None) -> None:
         self.device = device
 
-    def call(
+    def call[Result](
         self, kernel: Implementation, deadline: float, task: Callable[..., Result], *args: Any
     ) -> Result:
         return task(Bench(kernel, place_for(kernel.arrays, self.device), lambda step: None), *args)
@@ -118,14 +116,14 @@ class Sandbox(InProcess):
         self._sent: set[Implementation] = set()
         self._kill = weakref.finalize(self, _kill, self._process)
 
-    def call(
+    def call[Result](
         self, kernel: Implementation, deadline: float, task: Callable[..., Result], *args: Any
     ) -> Result:
         """`task(bench, *args)` in the child. Each step that it announces may take `deadline` seconds."""
         with self._turn:
             return self._exchange(kernel, deadline, task, args)
 
-    def _exchange(
+    def _exchange[Result](
         self, kernel: Implementation, deadline: float, task: Callable[..., Result], args: Any
     ) -> Result:
         if self._process is None or self._process.poll() is not None:

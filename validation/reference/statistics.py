@@ -36,7 +36,7 @@ def integral_image(src: Array) -> Array:
     return src.cumsum(axis=-1, dtype=np.uint32).cumsum(axis=-2, dtype=np.uint32)
 
 
-def mean_stddev(src: Array) -> tuple[Array, Array]:
+def mean_stddev(src: Array) -> tuple[np.float64, np.float64]:
     """The mean and the population standard deviation of one finite image, as 0-d float32."""
     return src.mean(dtype=np.float64), src.std(dtype=np.float64)
 
