@@ -44,6 +44,7 @@ class Configured:
 
     def run(self, *inputs: Any, out: Any = None) -> Any:
         """The output, or a tuple of them. `out` holds those whose length does not depend on the data."""
+        inputs += (None,) * (len(self._inputs) - len(inputs))
         if _signature(inputs) != self._inputs:
             inputs = self._fitted(inputs, self.call.inputs, "input")
         if out is not None:
