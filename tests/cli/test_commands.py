@@ -156,13 +156,13 @@ def test_mutate_shows_survivors_to_the_sanitizer(cli, tmp_path):
     (tmp_path / "relu.cl").write_text(
         "__kernel void my_relu(__global const float *src, __global float *dst) {\n"
         "    float held[2];\n"
-        "    for (int k = 0; k < 2; k++) held[k] = src[get_global_id(0)];\n"
-        "    dst[get_global_id(0)] = held[1] < 0 ? 0 : held[get_global_id(0) % 2];\n"
+        "    for (int k = 0; k < 1; k++) held[k] = src[get_global_id(0) + k];\n"
+        "    dst[get_global_id(0)] = held[0] < 0 ? 0 : held[0];\n"
         "}\n"
     )
     done = cli("mutate", "check_relu.py", "-j1", "-k", "relu.cl:3:23")
     (mutant,) = records(tmp_path / "kernelvet-report", "mutant")
-    assert done.returncode == 0 and "k <= 2" in mutant["after"]
+    assert done.returncode == 0 and "k <= 1" in mutant["after"]
     assert mutant["caught_by"].endswith("--sanitize")
 
 
