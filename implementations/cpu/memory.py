@@ -23,7 +23,6 @@ from implementations.cpu.trace import (
     inline,
     intrinsic,
     ir_type,
-    loop,
     select,
     splat,
     stack_slot,
@@ -149,12 +148,14 @@ def stream(at: Pointer, lanes: int) -> None:
         prefetch(pointer(at, U8) + _PREFETCH_BYTES + ahead)
 
 
-def _copy_few(dst: Pointer, src: Pointer, count: Value) -> None:
-    """`copy` for the end of a row. Around a call of memcpy, a loop would keep its vectors in memory."""
-    to, source, size = pointer(dst, U8), pointer(src, U8), count * dst.dtype.itemsize
-    for piece, start, end in ((8, 0, size - 7), (1, select(size > 0, size & -8, 0), size)):
-        for x in loop(start, end, piece):
-            store(to + x, load(source + x, piece if piece > 1 else None))
+def _copy_few(dst: Pointer, src: Pointer, count: Value, lanes: int) -> None:
+    """`copy` for fewer than `lanes`. A call would spill the vectors of the loop around it, and LLVM tunes
+    that loop's addressing only if it holds no other."""
+    bits, count = f"uint{8 * dst.dtype.itemsize}", select(count > 0, count, 0)
+    for piece in (1 << power for power in range((lanes - 1).bit_length())):
+        with when(count & piece):
+            start = count & -2 * piece
+            store(pointer(dst + start, bits), load(pointer(src + start, bits), piece))
 
 
 def _has_masked_moves(dtype: np.dtype[Any]) -> bool:
@@ -197,7 +198,7 @@ def load(at: Pointer, lanes: int | None, count: Any = None, fill: Any = 0) -> Va
             result.value = select(mask, value, result.value)
         else:
             buffer = stack(at.dtype, lanes)
-            _copy_few(buffer, at, count)
+            _copy_few(buffer, at, count, lanes)
             result.value = select(_first_lanes(count, lanes), load(buffer, lanes), result.value)
     return result.value
 
@@ -228,7 +229,7 @@ def store(at: Pointer, value: Value, count: Any = None) -> None:
         else:
             buffer = stack(at.dtype, value.lanes)
             store(buffer, value)
-            _copy_few(at, buffer, count)
+            _copy_few(at, buffer, count, value.lanes)
 
 
 @inline

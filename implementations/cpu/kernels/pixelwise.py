@@ -35,7 +35,7 @@ def _threshold() -> Function:
     def body(src: Value, low: Value, high: Value, inside: Value, outside: Value) -> Value:
         return select((src >= low) & (src <= high), inside, outside)
 
-    return elementwise(body, [U8], [U8], params=[np.uint8] * 4, lanes=lanes_of(U8))
+    return elementwise(body, [U8], [U8], params=[np.uint8] * 4, lanes=2 * lanes_of(U8))
 
 
 @cpu_kernel("threshold", in_place=True)
@@ -48,7 +48,7 @@ def _absolute_difference(dtype: str) -> Function:
     def body(a: Value, b: Value) -> Value:
         return subtract_saturated(maximum(a, b), minimum(a, b))
 
-    return elementwise(body, [dtype, dtype], [dtype], lanes=lanes_of(dtype))
+    return elementwise(body, [dtype, dtype], [dtype], lanes=2 * lanes_of(dtype))
 
 
 @cpu_kernel("absolute_difference", in_place=True)
