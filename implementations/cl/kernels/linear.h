@@ -61,7 +61,13 @@ INLINE int16 dot_fours(int16 sum, pixelv pixels, int first, int weights)
     char64 bytes = 0;
     bytes.lo = AS(char, pixels);
     const char64 fours = __builtin_ia32_permvarqi512(bytes, __builtin_astype(picks, char64));
+#if __clang_major__ >= 22
+    typedef uchar uchar64 __attribute__((ext_vector_type(64)));
+    const char64 repeated = __builtin_astype((int16)weights, char64);
+    return __builtin_ia32_vpdpbusd512(sum, __builtin_astype(fours, uchar64), repeated);
+#else
     return __builtin_ia32_vpdpbusd512(sum, as_int16(fours), (int16)weights);
+#endif
 }
 #endif
 
