@@ -204,7 +204,7 @@ def load(at: Pointer, lanes: int | None, count: Any = None, fill: Any = 0) -> Va
 
 
 def store_where(at: Pointer, value: Value, mask: Value) -> None:
-    """Write the marked lanes of a vector in the pointer's own type. Only AVX-512 is quick at it."""
+    """Write the marked lanes of a vector in the pointer's own type. It is quick only with masked moves."""
     bits = ir_type(f"uint{8 * at.dtype.itemsize}", value.lanes)
     operands = builder().bitcast(value.ir, bits), at.to(bits), ir_type(S32)(1)
     call(f"llvm.masked.store.{type_suffix(bits)}.p0", ir.VoidType(), *operands, mask.ir)
