@@ -44,7 +44,7 @@ class Configured:
 
     def run(self, *inputs: Any, out: Any = None) -> Any:
         """The output, or a tuple of them. `out` holds those whose length does not depend on the data."""
-        inputs += (None,) * (len(self._inputs) - len(inputs))
+        inputs = _padded(inputs, len(self._inputs))
         if _signature(inputs) != self._inputs:
             inputs = self._fitted(inputs, self.call.inputs, "input")
         if out is not None:
@@ -56,7 +56,7 @@ class Configured:
         results = self._execute(inputs, out)
         return results[0] if len(results) == 1 else results
 
-    def _fitted(self, given: Sequence[Any], wanted: Any, kind: str) -> tuple[Any, ...]:
+    def _fitted(self, given: tuple[Any, ...], wanted: Any, kind: str) -> tuple[Any, ...]:
         operator = self.call.operator
         if len(given) > len(wanted):
             raise InvalidArgument(f"{operator}: got {len(given)} {kind}s, but has only {', '.join(wanted)}")
@@ -64,16 +64,20 @@ class Configured:
             isinstance(x, np.ndarray | SimpleTensor) or is_device_array(x) for x in given
         ):
             raise InvalidArgument(f"{operator}: out must be an array, or a tuple of arrays")
-        arrays = (*map(_array, given), *[None] * (len(wanted) - len(given)))
-        for (name, info), tensor, array in zip(
-            wanted.items(), [*given, *arrays[len(given) :]], arrays, strict=True
-        ):
+        given = _padded(given, len(wanted))
+        arrays = tuple(map(_array, given))
+        for (name, info), tensor, array in zip(wanted.items(), given, arrays, strict=True):
             found = _info(tensor if isinstance(tensor, SimpleTensor) else array)
             alike = info and found and (info.shape, info.dtype) == (found.shape, found.dtype)
             if not (found is info or (alike and found and found.quantization in (None, info.quantization))):
                 problem = f"is {found or 'missing'}, but was configured as {info or 'absent'}"
                 raise InvalidArgument(f"{operator}: the {kind} {name} {problem}")
         return arrays
+
+
+def _padded(given: tuple[Any, ...], count: int) -> tuple[Any, ...]:
+    """None stands for each that was left off the end."""
+    return given + (None,) * (count - len(given))
 
 
 def _values(call: Call, inputs: Sequence[Any]) -> Values:
@@ -126,7 +130,7 @@ def validate(operator: str, /, *inputs: Any, **params: Any) -> Status:
         declared = find_operator(operator)
         call = declared.bind([_info(each) for each in inputs], params)
         if not any(isinstance(each, TensorInfo) for each in inputs):
-            declared.check(call, _values(call, [*inputs, *[None] * len(call.inputs)]))
+            declared.check(call, _values(call, _padded(inputs, len(call.inputs))))
     except InvalidArgument as error:
         return Status(str(error))
     return Status()
